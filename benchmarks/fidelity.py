@@ -8,11 +8,12 @@ import argparse
 import numpy as np
 from tabulate import tabulate
 
-from gigachad.backends.base import Request, complete
 from gigachad.backends.cpu.backend import CpuBackend
-from gigachad.backends.spec import Model
+from gigachad.backends.protocol import complete
 from gigachad.config import load_config
-from gigachad.taskfiles import load_suite
+from gigachad.core.model import Model
+from gigachad.core.request import Request
+from gigachad.tasks import load_suite
 
 Answer = tuple[list[int], list[int]]
 

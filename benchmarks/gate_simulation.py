@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
+from gigachad.core.settings import Gates
 from gigachad.results.comparison import Comparison, RateChange
 from gigachad.results.scores import Case, Scores, TaskScores
 from gigachad.results.stats import wilson
-from gigachad.settings import Gates
 
 Chances = list[float]
 REPAIR_CHANCE = 0.5

@@ -25,13 +25,15 @@ from tabulate import tabulate
 from whole_command import ROOT, time_ariz
 
 from gigachad.backends import checkpoint
-from gigachad.backends.base import Backend, Decoding, Request, complete
 from gigachad.backends.cpu.builder import instruction_set
 from gigachad.backends.openai.endpoint import CONCURRENCY, KEY, TIMEOUT
-from gigachad.backends.spec import Model, open_backend
+from gigachad.backends.protocol import Backend, complete
+from gigachad.backends.registry import open_backend
 from gigachad.config import load_config
-from gigachad.ledger import organ_fingerprint
-from gigachad.taskfiles import load_suite
+from gigachad.core.model import Model
+from gigachad.core.request import Decoding, Request
+from gigachad.tasks import load_suite
+from gigachad.tools.ledger import organ_fingerprint
 
 ONE_AT_A_TIME = ("llama-cpp-python", "transformers")
 PEERS = ("llama-server", *ONE_AT_A_TIME, "inspect")

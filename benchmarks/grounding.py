@@ -10,7 +10,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from gigachad import verify
-from gigachad.files import read_text
+from gigachad.core.files import read_text
 
 ANSWERS = Path(__file__).parent.parent / "tests" / "verifiers" / "fresh_answers.jsonl"
 

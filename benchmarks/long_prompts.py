@@ -15,10 +15,12 @@ from msgspec.structs import replace
 from tabulate import tabulate
 
 from gigachad.backends import checkpoint
-from gigachad.backends.base import Backend, Decoding, complete
 from gigachad.backends.openai.endpoint import KEY, TIMEOUT
-from gigachad.backends.spec import Model, open_backend
-from gigachad.files import read_text
+from gigachad.backends.protocol import Backend, complete
+from gigachad.backends.registry import open_backend
+from gigachad.core.files import read_text
+from gigachad.core.model import Model
+from gigachad.core.request import Decoding
 
 CHARACTERS = (2_000, 6_000, 26_000)
 SERVER = llama_server.Setting(1, "-fa on", copy_prefix=False, tokens_a_slot=8192)

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 from pruning_quality import gigachad
 
 from gigachad.config import load_config
-from gigachad.files import read_text
-from gigachad.ledger import organ_fingerprint
+from gigachad.core.files import read_text
+from gigachad.tools.ledger import organ_fingerprint
 
 ROOT = Path(__file__).parent.parent
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"

@@ -18,23 +18,23 @@ import msgspec
 from msgspec.structs import replace
 
 from gigachad import Task
-from gigachad.backends.base import complete
+from gigachad.backends.protocol import complete
+from gigachad.checks import judge
 from gigachad.config import load_config
-from gigachad.digest import digest
-from gigachad.pipeline.lineup import Lineup, Overrides
-from gigachad.taskfiles import load_tasks
-from gigachad.verifiers import judge
+from gigachad.core.digest import digest
+from gigachad.pipeline.models import Models, Overrides
+from gigachad.tasks import load_tasks
 
 TEMPERATURES = (0.0, 0.8, 0.8, 0.8)
 
 
-def failures(lineup: Lineup, tasks: list[Task]) -> Iterator[dict[str, Any]]:
+def failures(models: Models, tasks: list[Task]) -> Iterator[dict[str, Any]]:
     for attempt, temperature in enumerate(TEMPERATURES):
         organs = [
-            replace(lineup.config.route(str(t.route)), temperature=temperature) for t in tasks
+            replace(models.config.route(str(t.route)), temperature=temperature) for t in tasks
         ]
         requests = [organs[n].request(task, 1000 * attempt + n) for n, task in enumerate(tasks)]
-        answers = complete(lineup.backend(lineup.main), requests)
+        answers = complete(models.backend(models.main), requests)
         passing = []
         for task, organ, request, answer in zip(tasks, organs, requests, answers, strict=True):
             if judge(organ, answer.text, task.without_key(), answer.finish_reason):
@@ -45,8 +45,8 @@ def failures(lineup: Lineup, tasks: list[Task]) -> Iterator[dict[str, Any]]:
                 **msgspec.to_builtins(replace(task, output=answer.text, extra={})),
                 "finish_reason": answer.finish_reason,
                 "split": task.extra["split"],
-                "source": lineup.main.target,
-                "precision": lineup.main.precision,
+                "source": models.main.target,
+                "precision": models.main.precision,
                 "temperature": temperature,
                 "seed": request.seed,
                 "prompt_digest": digest([organ.prompt, organ.template, organ.examples]),
@@ -60,8 +60,8 @@ def main() -> None:
     tasks = load_tasks(parser.parse_args().tasks)
     rows = []
     for profile in sorted({task.extra["profile"] for task in tasks}):
-        with closing(Lineup(load_config(), Overrides(profile=profile))) as lineup:
-            rows += failures(lineup, [task for task in tasks if task.extra["profile"] == profile])
+        with closing(Models(load_config(), Overrides(profile=profile))) as models:
+            rows += failures(models, [task for task in tasks if task.extra["profile"] == profile])
     for row in sorted(rows, key=lambda row: row["id"]):
         print(json.dumps(row))
 

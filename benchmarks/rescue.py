@@ -18,16 +18,17 @@ from msgspec.structs import replace
 from tabulate import tabulate
 
 from gigachad import Refusal, Task, repair_json
-from gigachad.backends.base import Request, complete
-from gigachad.backends.spec import Model
+from gigachad.backends.protocol import complete
+from gigachad.checks import judge
 from gigachad.config import load_config
-from gigachad.ledger import organ_fingerprint
-from gigachad.pipeline.lineup import Lineup, Overrides
+from gigachad.core.model import Model
+from gigachad.core.records import Plan
+from gigachad.core.request import Request
+from gigachad.pipeline.models import Models, Overrides
 from gigachad.pipeline.runner import Runner
-from gigachad.records import Plan
 from gigachad.results.stats import estimate
-from gigachad.taskfiles import load_tasks
-from gigachad.verifiers import judge
+from gigachad.tasks import load_tasks
+from gigachad.tools.ledger import organ_fingerprint
 
 CONFIG = load_config()
 ORGAN = CONFIG.route("ariz")
@@ -54,9 +55,9 @@ def constrained(task: Task) -> Request:
 
 
 def once(
-    lineup: Lineup, model: Model, ask: Callable[[Task], Request], tasks: list[Task]
+    models: Models, model: Model, ask: Callable[[Task], Request], tasks: list[Task]
 ) -> Answers:
-    answers = complete(lineup.backend(model), [ask(task) for task in tasks])
+    answers = complete(models.backend(model), [ask(task) for task in tasks])
     return [
         (
             passes(answer.text, task, answer.finish_reason),
@@ -67,12 +68,12 @@ def once(
     ]
 
 
-def wound(lineup: Lineup, tasks: list[Task], **repair: object) -> Answers:
-    lineup.config = replace(CONFIG, repair=replace(CONFIG.repair, **repair))
+def wound(models: Models, tasks: list[Task], **repair: object) -> Answers:
+    models.config = replace(CONFIG, repair=replace(CONFIG.repair, **repair))
     runs = {task.id: [0] for task in tasks}
     plan = Plan(suite="rescue", policy="escalate", fallback=False, tasks=tasks, runs=runs)
     with TemporaryDirectory() as folder:
-        runner = Runner(lineup, [plan], Path(folder, "trace.jsonl"))
+        runner = Runner(models, [plan], Path(folder, "trace.jsonl"))
         with closing(runner.writer):
             results = {result.task: result for result in runner.results()}
     return [(r.ok, r.completion_tokens, r.final) for r in (results[task.id] for task in tasks)]
@@ -86,8 +87,8 @@ def main() -> None:
     parser.add_argument("--json", type=Path, help="write the figures here")
     parser.add_argument("--answers", type=Path, help="write every answer here, to be read")
     arguments = parser.parse_args()
-    lineup = Lineup(CONFIG, Overrides())
-    small, large = lineup.main, lineup.fallback
+    models = Models(CONFIG, Overrides())
+    small, large = models.main, models.fallback
     assert large is not None
     tasks = [
         task
@@ -97,17 +98,17 @@ def main() -> None:
         and not passes(str(task.output), task, task.extra["finish_reason"])
     ]
     methods = {
-        "ask again": partial(once, lineup, small, asked_again),
-        "constrained": partial(once, lineup, small, constrained),
-        "wound, one draft": partial(wound, lineup, candidates=(1,)),
-        "wound": partial(wound, lineup),
-        "wound with critic": partial(wound, lineup, critic=True),
-        "fallback": partial(once, lineup, large, ORGAN.request),
+        "ask again": partial(once, models, small, asked_again),
+        "constrained": partial(once, models, small, constrained),
+        "wound, one draft": partial(wound, models, candidates=(1,)),
+        "wound": partial(wound, models),
+        "wound with critic": partial(wound, models, critic=True),
+        "fallback": partial(once, models, large, ORGAN.request),
     }
     figures, texts = {}, {}
     for name in arguments.only or methods:
         warm_up = replace(ORGAN, max_tokens=1, constrain=True).request(tasks[0])
-        complete(lineup.backend(large if name == "fallback" else small), [warm_up])
+        complete(models.backend(large if name == "fallback" else small), [warm_up])
         started = time.perf_counter()
         answers = methods[name](tasks)
         figures[name] = estimate([ok for ok, _, _ in answers]) | {

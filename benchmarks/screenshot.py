@@ -7,10 +7,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
+from gigachad.core.trace import read_trace
 from gigachad.report import render
 from gigachad.results.summary import summarise
-from gigachad.trace import read_trace
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from browser import chromium, find_chromium

@@ -13,7 +13,7 @@ from whole_command import ROOT, time_ariz
 
 from gigachad.backends.openai.endpoint import Endpoint
 from gigachad.config import load_config
-from gigachad.task import Task
+from gigachad.core.task import Task
 
 sys.path.append(str(ROOT / "tests"))
 from mock_server import MockServer, Reply, answer

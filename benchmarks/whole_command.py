@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gigachad.task import Task
-from gigachad.trace import Trace, read_trace
+from gigachad.core.task import Task
+from gigachad.core.trace import Trace, read_trace
 
 ROOT = Path(__file__).resolve().parents[1]
 

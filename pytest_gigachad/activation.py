@@ -32,17 +32,17 @@ def activate(config: pytest.Config, root: Path) -> None:
     register(fixtures, "gigachad-fixtures")
     source: Source
     if hasattr(config, "workerinput"):
-        from pytest_gigachad.worker import Worker
+        from pytest_gigachad.xdist.worker import Worker
 
         source = Worker(config.workerinput, options)
     else:
-        from pytest_gigachad.conductor import Conductor, InProcess
+        from pytest_gigachad.session import InProcess, Session
 
-        conductor = Conductor(config, options)
+        conductor = Session(config, options)
         register(conductor, "gigachad-conductor")
         source = InProcess(conductor)
         if config.getoption("tx", None) and config.getoption("dist", "no") != "no":
-            from pytest_gigachad.controller import Controller
+            from pytest_gigachad.xdist.controller import Controller
 
             register(Controller(conductor), "gigachad-controller")
     register(source, "gigachad-source")

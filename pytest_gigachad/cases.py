@@ -5,9 +5,9 @@ from collections.abc import Generator
 
 import pytest
 
-from gigachad.errors import BackendError, GigachadError
-from gigachad.outcome import Miss, Outcome
-from gigachad.terminal import printable
+from gigachad.core.errors import BackendError, GigachadError
+from gigachad.core.terminal import printable
+from gigachad.results.outcome import Miss, Outcome
 from pytest_gigachad.collection import FIXTURE, case_of
 from pytest_gigachad.options import Options
 from pytest_gigachad.source import Case, Source

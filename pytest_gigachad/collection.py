@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
 from pytest_gigachad.options import Options, usage_errors
 from pytest_gigachad.plugin import options_given
 from pytest_gigachad.source import Case, Selection, Source

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from gigachad.pipeline.lineup import Lineup
-from gigachad.settings import Config
+from gigachad.core.settings import Config
+from gigachad.pipeline.models import Models
 from pytest_gigachad.options import Options
 
 OPTIONS = pytest.StashKey[Options]()
@@ -19,7 +19,7 @@ def gigachad_config(pytestconfig: pytest.Config) -> Config:
 
 
 @pytest.fixture(scope="session")
-def gigachad_lineup(pytestconfig: pytest.Config) -> Iterator[Lineup]:
+def gigachad_lineup(pytestconfig: pytest.Config) -> Iterator[Models]:
     """The profile's models, with the command line's overrides."""
-    with closing(pytestconfig.stash[OPTIONS].lineup) as lineup:
-        yield lineup
+    with closing(pytestconfig.stash[OPTIONS].models) as models:
+        yield models

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.errors import GigachadError, unknown
-from gigachad.pipeline.lineup import Lineup, Overrides
-from gigachad.settings import Config, Policy
-from gigachad.terminal import printable
+from gigachad.core.errors import GigachadError, unknown
+from gigachad.core.settings import Config, Policy
+from gigachad.core.terminal import printable
+from gigachad.pipeline.models import Models, Overrides
 
 MAX_RUNS = 1000
 
@@ -30,7 +30,7 @@ def usage_errors() -> Iterator[None]:
 @dataclass(frozen=True)
 class Options:
     project: Config
-    lineup: Lineup
+    models: Models
     runs: int
     seed: int
     policy: Policy | None
@@ -72,7 +72,7 @@ class Options:
         words = [word for word in config.invocation_params.args if word != "--gigachad-update"]
         return cls(
             project=project,
-            lineup=Lineup(project, overrides),
+            models=Models(project, overrides),
             runs=runs,
             seed=given.gigachad_seed or 0,
             policy=given.gigachad_policy,
@@ -86,7 +86,7 @@ class Options:
         )
 
     def known_failures(self, suite: str) -> tuple[str, ...]:
-        return self.lineup.profile.known_failures.get(suite, ())
+        return self.models.profile.known_failures.get(suite, ())
 
 
 def _pairs(typed: list[str] | None, option: str, what: str, known: Iterable[str]) -> dict[str, str]:

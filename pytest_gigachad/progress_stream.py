@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from gigachad.progress import progress
+from gigachad.core.progress import progress
 
 
 class ProgressStream(io.TextIOWrapper):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, Protocol
 
-from gigachad.errors import GigachadError
-from gigachad.records import Result
-from gigachad.task import Task
-from gigachad.trace import CaseKey
+from gigachad.core.errors import GigachadError
+from gigachad.core.records import Result
+from gigachad.core.task import Task
+from gigachad.core.trace import CaseKey
 
 Selection = dict[str, dict[str, int]]
 """By suite and task id, how many runs to make."""

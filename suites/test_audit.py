@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.audit import audit_route
 from gigachad.config import load_config
+from gigachad.probes.audit import audit_route
 
 
 def pytest_generate_tests(metafunc):

@@ -5,10 +5,10 @@ import pytest
 
 import gigachad
 import gigachad_kernels
-from gigachad.architectures import Architectures, as_table
-from gigachad.backends.base import complete
-from gigachad.dispatch import dispatch
-from gigachad.taskfiles import load_suite
+from gigachad.backends.protocol import complete
+from gigachad.pipeline.dispatch import dispatch
+from gigachad.probes.architectures import Architectures, as_table
+from gigachad.tasks import load_suite
 
 pytestmark = pytest.mark.bench
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gigachad.determinism import Determinism
+from gigachad.probes.determinism import Determinism
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gigachad.config import load_config
-from gigachad.fuzz.properties import fuzz_route, fuzz_shim
+from gigachad.probes.fuzz.properties import fuzz_route, fuzz_shim
 
 pytestmark = pytest.mark.fuzz
 

@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from gigachad.files import read_text, write_text
+from gigachad.core.files import read_text, write_text
 
 FORMAT = 1
 # Rows, columns and settings. A steep beta takes the engine's float64 path.

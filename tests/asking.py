@@ -2,7 +2,7 @@
 
 from threading import Event
 
-from gigachad.backends.base import Decoding, Request
+from gigachad.core.request import Decoding, Request
 
 
 def question(text="hello", *, schema=None, seed=0, **decoding):

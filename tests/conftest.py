@@ -1,6 +1,6 @@
 import pytest
 
-from gigachad.progress import progress
+from gigachad.core.progress import progress
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.trace import read_trace
+from gigachad.core.trace import read_trace
 
 CONFIG = """\
 [profiles.default]
@@ -40,7 +40,7 @@ _INI = "[pytest]\naddopts = --strict-markers -p no:hypothesispytest -p no:benchm
 # pytester forgets what a run imported, and importing these again for each run is slow.
 for _name in ("single", "pipeline.wound", "report", "results.conclude", "taskfiles"):
     import_module(f"gigachad.{_name}")
-for _name in ("pytest_gigachad.activation", "pytest_gigachad.conductor", "jsonschema", "tabulate"):
+for _name in ("pytest_gigachad.activation", "pytest_gigachad.session", "jsonschema", "tabulate"):
     import_module(_name)
 
 

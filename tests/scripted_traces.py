@@ -1,10 +1,10 @@
 """Traces written from a script, for tests of everything that follows the trace."""
 
-from gigachad.records import Fingerprint, Header, Plan, Result
+from gigachad.core.records import Fingerprint, Header, Plan, Result
+from gigachad.core.settings import Config, Gates
+from gigachad.core.task import Task, task_id
+from gigachad.core.trace import Trace
 from gigachad.results.conclude import conclude
-from gigachad.settings import Config, Gates
-from gigachad.task import Task, task_id
-from gigachad.trace import Trace
 
 MISS = {"ok": False, "code": "invalid_json", "reason": "not JSON", "organ_code": "invalid_json"}
 PASS = {"ok": True, "code": "ok", "reason": "passed", "organ_code": "invalid_json"}

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gigachad.cli import main
-from gigachad.records import Header, Node, Plan, Result
-from gigachad.task import task_id
-from gigachad.trace import TraceWriter
-from gigachad.verdict import PASS, Verdict
+from gigachad.core.records import Header, Node, Plan, Result
+from gigachad.core.task import task_id
+from gigachad.core.trace import TraceWriter
+from gigachad.core.verdict import PASS, Verdict
 
 GOOD, WRONG, BROKEN = '{"total": 5}', '{"total": 6}', "total is five"
 REJECTED = Verdict(False, "invalid_json", "the answer is not JSON")

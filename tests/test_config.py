@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from gigachad.config import load_config
-from gigachad.errors import GigachadError
-from gigachad.organ import Example, Organ
-from gigachad.settings import Config, Gates, Profile, Repair, Suite
+from gigachad.core.errors import GigachadError
+from gigachad.core.organ import Example, Organ
+from gigachad.core.settings import Config, Gates, Profile, Repair, Suite
 
 # Keys and names recur here in comments, values and other tables, to mislead a search for a line.
 START = '''\

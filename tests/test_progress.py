@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gigachad import progress as module
+from gigachad.core import progress as module
 
 
 @pytest.fixture

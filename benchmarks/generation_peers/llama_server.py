@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import httpx
 
-from gigachad.backends.base import Message
+from gigachad.core.request import Message
 
 
 class Setting(NamedTuple):

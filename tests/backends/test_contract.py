@@ -7,9 +7,10 @@ import jsonschema
 import pytest
 
 from asking import ask_all, question
-from gigachad.backends.spec import Model, open_backend
-from gigachad.records import Header, Node
-from gigachad.trace import TraceWriter
+from gigachad.backends.registry import open_backend
+from gigachad.core.model import Model
+from gigachad.core.records import Header, Node
+from gigachad.core.trace import TraceWriter
 from mock_server import MockServer, Reply, answer
 from tiny_models import make_model
 

@@ -13,8 +13,9 @@ import pytest
 
 from asking import ask, ask_all, question
 from gigachad.backends.openai import client
-from gigachad.backends.spec import Model, open_backend
-from gigachad.errors import BackendError, GigachadError
+from gigachad.backends.registry import open_backend
+from gigachad.core.errors import BackendError, GigachadError
+from gigachad.core.model import Model
 from mock_server import MockServer, Reply, answer, echo
 
 KEY = 'sk-9f/Zq+"mock"&key=='

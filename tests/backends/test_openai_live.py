@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 
 from asking import ask, ask_all, question
-from gigachad.backends.spec import Model, open_backend
+from gigachad.backends.registry import open_backend
+from gigachad.core.model import Model
 
 SERVER = os.environ.get("GIGACHAD_TEST_SERVER")
 STORY = "Tell a long story about a lighthouse."

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from gigachad.backends.base import Decoding, Request
 from gigachad.backends.cpu import backend, quantise
-from gigachad.backends.spec import Model, open_backend
-from gigachad.errors import BackendError
+from gigachad.backends.registry import open_backend
+from gigachad.core.errors import BackendError
+from gigachad.core.model import Model
+from gigachad.core.request import Decoding, Request
 from tiny_models import make_model
 
 torch = pytest.importorskip("torch")

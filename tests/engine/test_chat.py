@@ -7,7 +7,7 @@ from asking import question
 from gigachad.backends.chat import ChatTokenizer
 from gigachad.backends.cpu.answer import Answer
 from gigachad.backends.cpu.drafting import Drafter
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 from tiny_models import TEMPLATE, write_tokenizer
 
 TURNS = [{"role": "system", "content": " Be brief.\n"}, {"role": "user", "content": "Caf\u00e9?"}]

@@ -9,8 +9,9 @@ from safetensors.numpy import load_file, save_file
 
 from asking import ask
 from gigachad.backends.conversions import conversions_folder
-from gigachad.backends.spec import Model, open_backend
-from gigachad.errors import BackendError, GigachadError
+from gigachad.backends.registry import open_backend
+from gigachad.core.errors import BackendError, GigachadError
+from gigachad.core.model import Model
 from tiny_models import make_model
 
 torch = pytest.importorskip("torch")

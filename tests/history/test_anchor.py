@@ -4,10 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from gigachad.config import load_config
-from gigachad.records import Check
-from gigachad.task import Task
-from gigachad.taskfiles import load_suite, load_tasks
-from gigachad.verdict import PASS
+from gigachad.core.records import Check
+from gigachad.core.task import Task
+from gigachad.core.verdict import PASS
+from gigachad.tasks import load_suite, load_tasks
 from stored_runs import BROKEN, WRONG, Run, declare, project
 
 A, B, C, D = (Task(f"sum {name}", name, "sums") for name in "abcd")

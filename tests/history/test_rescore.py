@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.history import judging
-from gigachad.task import Task
-from gigachad.verdict import PASS, Verdict
+from gigachad.core.task import Task
+from gigachad.core.verdict import PASS, Verdict
+from gigachad.tools.history import judging
 from stored_runs import BROKEN, GOOD, REJECTED, WRONG, Run, project, write_rows
 
 ONE, TWO = Task("2 + 3", "one", "sums"), Task("1 + 4", "two", "sums")

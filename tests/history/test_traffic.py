@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.task import Task
+from gigachad.core.task import Task
 from stored_runs import BROKEN, Run, project, write_rows
 
 ONE, TWO = Task("2 + 3", "one", "sums"), Task("1 + 4", "two", "sums")

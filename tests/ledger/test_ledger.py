@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gigachad.config import load_config
-from gigachad.ledger import assess, organ_fingerprint
+from gigachad.tools.ledger import assess, organ_fingerprint
 from invoice_project import gigachad, run_pytest, write_project
 
 BASELINE, SUMMARY = "baselines/default/bills.json", "run/summary.json"

@@ -7,8 +7,8 @@ from hypothesis import find, settings
 
 from gigachad import GigachadError, Refusal, parse_json, repair_json, strategies
 from gigachad.config import load_config
-from gigachad.fuzz import properties
-from gigachad.fuzz.damage import STRUCTURE, SURFACE, WRAPPERS, Document
+from gigachad.probes.fuzz import properties
+from gigachad.probes.fuzz.damage import STRUCTURE, SURFACE, WRAPPERS, Document
 
 SCHEMA = """
 [organs.invoice]

@@ -2,15 +2,15 @@ from contextlib import closing
 
 import pytest
 
-from gigachad.architectures import Architectures, as_table
 from gigachad.config import load_config
-from gigachad.errors import BackendError, GigachadError
-from gigachad.pipeline.lineup import Lineup, Overrides
-from gigachad.task import Task
-from gigachad.taskfiles import load_suite
+from gigachad.core.errors import BackendError, GigachadError
+from gigachad.core.task import Task
+from gigachad.pipeline.models import Models, Overrides
+from gigachad.probes.architectures import Architectures, as_table
+from gigachad.tasks import load_suite
 
 GUESSER = """
-from gigachad.backends.base import Completion
+from gigachad.core.request import Completion
 
 def small(request):
     assert request.task == "0 organ"
@@ -20,8 +20,8 @@ def small(request):
 
 def measure(project, **overrides):
     config = load_config(project.root)
-    with closing(Lineup(config, Overrides(**overrides))) as lineup:
-        rows = Architectures(lineup, load_suite(config, "words")).measure()
+    with closing(Models(config, Overrides(**overrides))) as models:
+        rows = Architectures(models, load_suite(config, "words")).measure()
     return {row["architecture"]: row for row in rows}
 
 
@@ -54,6 +54,6 @@ def test_a_backend_error_is_never_a_miss(project):
 
 
 def test_no_tasks_is_an_error(project):
-    lineup = Lineup(load_config(project.root), Overrides())
+    models = Models(load_config(project.root), Overrides())
     with pytest.raises(GigachadError, match="nothing to compare"):
-        Architectures(lineup, [Task("Hello.", route="unsupported")])
+        Architectures(models, [Task("Hello.", route="unsupported")])

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from gigachad.core.task import task_id
 from gigachad.pipeline.conductance import updated
-from gigachad.task import task_id
 
 KETTLE = "A kettle must boil fast, but a stronger element trips the fuse. Resolve."
 ANSWER = {

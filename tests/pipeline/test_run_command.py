@@ -7,8 +7,8 @@ import pytest
 
 import gigachad
 from gigachad.cli import main
-from gigachad.task import task_id
-from gigachad.trace import read_trace
+from gigachad.core.task import task_id
+from gigachad.core.trace import read_trace
 
 
 @pytest.fixture

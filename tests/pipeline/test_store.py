@@ -6,9 +6,9 @@ from itertools import accumulate
 
 import pytest
 
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
 from gigachad.pipeline.conductance import updated
-from gigachad.pipeline.store import StoredConductances
+from gigachad.pipeline.conductance_store import StoredConductances
 
 KEY = ("f00d", "ariz", "task_9fb94e0b7910c121")
 FORMAT_1 = """
@@ -28,7 +28,7 @@ def path(tmp_path):
 
 def caller(path, body):
     script = (
-        "import os, sys\nfrom gigachad.pipeline.store import StoredConductances\n"
+        "import os, sys\nfrom gigachad.pipeline.conductance_store import StoredConductances\n"
         f"store = StoredConductances({str(path)!r}, *{KEY})\n{body}"
     )
     pipe = subprocess.PIPE

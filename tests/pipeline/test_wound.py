@@ -4,10 +4,10 @@ import pytest
 from llguidance import LLMatcher
 
 import gigachad
-from gigachad.backends.base import Completion
 from gigachad.config import load_config
-from gigachad.pipeline import schemas
-from gigachad.verifiers.diagnoses import DIAGNOSES
+from gigachad.core.request import Completion
+from gigachad.pipeline.repair import schemas
+from gigachad.pipeline.repair.diagnoses import DIAGNOSES
 
 KETTLE = "A kettle must boil fast, but a stronger element trips the fuse. Resolve."
 ANSWER = {

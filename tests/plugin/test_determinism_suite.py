@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.backends.base import Completion
-from gigachad.determinism import first_difference
+from gigachad.core.request import Completion
+from gigachad.probes.determinism import first_difference
 
 SUITE = Path(__file__).parents[2] / "suites" / "test_determinism.py"
 MODELS = """

@@ -98,7 +98,7 @@ def test_the_percentage_never_falls_and_ends_its_line(project, words):
 def test_progress_in_a_log_has_lines_of_its_own(project):
     project.write(
         "conftest.py",
-        "import itertools, types\nfrom gigachad import progress\n"
+        "import itertools, types\nfrom gigachad.core import progress\n"
         "clock = itertools.count(10**12, 60)\n"
         "progress.time = types.SimpleNamespace(monotonic=lambda: next(clock))",
     )

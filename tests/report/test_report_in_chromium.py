@@ -3,10 +3,10 @@ import random
 import pytest
 
 from browser import chromium, find_chromium
-from gigachad.records import Check, Gate, Judgement, Node
+from gigachad.core.records import Check, Gate, Judgement, Node
+from gigachad.core.verdict import Verdict
 from gigachad.report import render
 from gigachad.results.summary import summarise
-from gigachad.verdict import Verdict
 from scripted_traces import trace_of
 
 pytest.importorskip("playwright", reason="playwright is not installed")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gigachad.cli import main
-from gigachad.trace import TraceWriter
+from gigachad.core.trace import TraceWriter
 from scripted_traces import records
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gigachad.records import Check
+from gigachad.core.records import Check
 from scripted_traces import gate, red
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import msgspec
 
+from gigachad.core.trace import read_trace
 from gigachad.results.baseline import read_baseline
 from gigachad.results.sources import load_scores
 from gigachad.results.summary import summarise
-from gigachad.trace import read_trace
 
 SAMPLES = Path(__file__).parent / "format_1"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.errors import SandboxError
+from gigachad.core.errors import SandboxError
 from gigachad.sandbox import Limits, availability, client, run_tests
 from gigachad.sandbox.readable import seatbelt_profile
 

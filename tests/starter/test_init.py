@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gigachad import starter
 from gigachad.config import load_config
+from gigachad.tools import starter
 from invoice_project import gigachad, run_pytest
 
 CHECKOUT = Path(__file__).parents[2]

@@ -12,8 +12,8 @@ from safetensors.numpy import save_file
 
 import physarum_reference as reference
 from gigachad.cli import main
-from gigachad.progress import progress
-from gigachad.surgery import model as surgery
+from gigachad.core.progress import progress
+from gigachad.tools.surgery import model as surgery
 from tiny_models import make_model
 
 DTYPES = {"BF16": ml_dtypes.bfloat16, "F16": np.float16, "F32": np.float32}

@@ -4,8 +4,8 @@ import pytest
 
 import gigachad_kernels
 import physarum_reference as reference
-from gigachad.surgery import selection
-from gigachad.surgery.selection import Plan, lowest, select
+from gigachad.tools.surgery import selection
+from gigachad.tools.surgery.selection import Plan, lowest, select
 
 WEIGHTS = np.random.default_rng(0).standard_normal((90, 70)).astype(ml_dtypes.bfloat16)
 

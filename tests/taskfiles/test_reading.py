@@ -8,9 +8,9 @@ import pytest
 
 from gigachad import verify
 from gigachad.config import load_config
-from gigachad.errors import GigachadError
-from gigachad.task import task_id
-from gigachad.taskfiles import load_suite, load_tasks, read_rows
+from gigachad.core.errors import GigachadError
+from gigachad.core.task import task_id
+from gigachad.tasks import load_suite, load_tasks, read_rows
 
 A, B = '{"id": "a", "input": "x, é"}', '{"id": "b", "input": "да"}'
 SAME_TASKS = {

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.taskfiles import load_tasks
-from gigachad.training import copies
-from gigachad.training.copies import CopyFinder
+from gigachad.tasks import load_tasks
+from gigachad.tools.training import copies
+from gigachad.tools.training.copies import CopyFinder
 
 TASKS = Path(__file__).parents[2] / "suites" / "tasks"
 ARIZ, TRAIN, FRESH = (

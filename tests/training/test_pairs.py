@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.records import Check
-from gigachad.task import Task
+from gigachad.core.records import Check
+from gigachad.core.task import Task
 from stored_runs import BROKEN, GOOD, REJECTED, WRONG, Run, declare, project, write_rows
 
 APPLES = Task("A crate holds two apples and a basket holds three more. How many?", "a", "sums")

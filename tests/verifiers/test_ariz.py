@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from gigachad import GigachadError, Task, verify
+from gigachad.checks import MAX_CHARACTERS, judge
 from gigachad.config import load_config
-from gigachad.verifiers import MAX_CHARACTERS, judge
-from gigachad.verifiers.principles import PRINCIPLES, principle_number
+from gigachad.routes.shared.principles import PRINCIPLES, principle_number
 
 KETTLE = "A kettle must boil fast, but a stronger element trips the fuse. Resolve."
 GOOD = {

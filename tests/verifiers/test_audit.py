@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.audit import audit_route
-from gigachad.audit.result import KNOWN_MISSES
 from gigachad.config import load_config
+from gigachad.probes.audit import audit_route
+from gigachad.probes.audit.result import KNOWN_MISSES
 
 SHAPE_ONLY = """
-from gigachad.verifiers.ariz import verify_ariz
+from gigachad.routes.ariz.check import verify_ariz
 def check(output, task, organ):
     return verify_ariz(output, task, organ).shape
 """

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import gigachad
 from gigachad import Verdict, verify
-from gigachad.verifiers.diagnoses import DIAGNOSES, diagnose
+from gigachad.pipeline.repair.diagnoses import DIAGNOSES, diagnose
 
 PACKAGE = Path(gigachad.__file__).parent
 CODE_ARGUMENT = {"Refusal": 1, "Verdict": 1, "Fault": 0, "_fault_at": 1}

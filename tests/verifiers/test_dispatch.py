@@ -2,7 +2,7 @@ import pytest
 
 from gigachad import GigachadError
 from gigachad.config import load_config
-from gigachad.dispatch import dispatch
+from gigachad.pipeline.dispatch import dispatch
 
 REQUESTS = {
     "ariz": [

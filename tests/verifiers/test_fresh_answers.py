@@ -7,7 +7,7 @@ import pytest
 
 import gigachad
 from gigachad.config import load_config
-from gigachad.dispatch import dispatch
+from gigachad.pipeline.dispatch import dispatch
 
 MISS = pytest.mark.xfail(strict=True, reason="a limit stated in docs/audit.md")
 

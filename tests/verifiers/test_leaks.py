@@ -2,9 +2,9 @@ import pytest
 from msgspec.structs import replace
 
 from gigachad import Task, verify
+from gigachad.checks import judge
+from gigachad.checks.leaks import find_leaks
 from gigachad.config import load_config
-from gigachad.verifiers import judge
-from gigachad.verifiers.leaks import find_leaks
 
 SPEC = "cpu:acme/Falcon3-1B-Instruct"
 

@@ -5,10 +5,10 @@ import textwrap
 import pytest
 
 from gigachad import GigachadError, Task
-from gigachad.audit import audit_route
+from gigachad.checks import fingerprint, judge
 from gigachad.config import load_config
-from gigachad.verifiers import fingerprint, judge
-from gigachad.verifiers.expected import field_matches
+from gigachad.probes.audit import audit_route
+from gigachad.scorers.expected import field_matches
 
 SCHEMA = """
 schema.type = "object"

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from gigachad import verify
+from gigachad.checks import fingerprint
 from gigachad.config import load_config
-from gigachad.taskfiles import load_tasks
-from gigachad.verifiers import fingerprint
+from gigachad.tasks import load_tasks
 
 TASKS = Path(__file__).parents[2] / "suites" / "tasks"
 SOURCE = (

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gigachad.backends.checkpoint import ADAPTER_FILES, open_shard, read_json
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 
 # These ways of starting also change the base weights, which an adapter does not carry.
 _CHANGES_BASE = ("pissa", "olora", "corda", "loftq", "lora_ga")

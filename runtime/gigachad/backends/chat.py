@@ -13,9 +13,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import AddedToken, Tokenizer
 
 from gigachad.backends import checkpoint
-from gigachad.backends.base import Message, Request
-from gigachad.errors import BackendError
-from gigachad.files import read_text
+from gigachad.core.errors import BackendError
+from gigachad.core.files import read_text
+from gigachad.core.request import Message, Request
 
 # Some tokenizers leave role markers such as DeepSeek's unflagged. U+FF5C is a wide bar.
 _MARKER = re.compile("<[|\uff5c].+[|\uff5c]>")

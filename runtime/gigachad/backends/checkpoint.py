@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from gigachad.digest import digest
-from gigachad.errors import BackendError
-from gigachad.files import read_text, write_text
-from gigachad.folders import cache_folder
-from gigachad.progress import progress
+from gigachad.core.digest import digest
+from gigachad.core.errors import BackendError
+from gigachad.core.files import read_text, write_text
+from gigachad.core.folders import cache_folder
+from gigachad.core.progress import progress
 
 INDEX = "model.safetensors.index.json"
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")

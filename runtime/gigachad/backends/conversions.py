@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from gigachad.errors import BackendError
-from gigachad.folders import cache_folder
+from gigachad.core.errors import BackendError
+from gigachad.core.folders import cache_folder
 
 ABOUT_NAME = "about.json"
 

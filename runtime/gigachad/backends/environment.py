@@ -3,7 +3,7 @@
 import os
 from typing import TypeVar
 
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
 
 Number = TypeVar("Number", int, float)
 

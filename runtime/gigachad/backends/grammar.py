@@ -9,7 +9,7 @@ from llguidance import LLMatcher, LLTokenizer
 from numpy.typing import NDArray
 
 from gigachad.backends.chat import ChatTokenizer
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 
 # Free whitespace lets a small model pad until its token limit.
 _LAYOUT: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from gigachad.backends.checkpoint import read_json
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 
 USE_A_SERVER = "run it on a server, through the `openai` backend (openai:NAME@URL)"
 Count = Annotated[int, Meta(gt=0)]

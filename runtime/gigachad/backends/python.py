@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Event
 
-from gigachad.backends.base import Completion, Request, one_by_one
 from gigachad.backends.checkpoint import file_digest
-from gigachad.backends.spec import Model
-from gigachad.errors import GigachadError
-from gigachad.usercode import load_object
+from gigachad.backends.protocol import one_by_one
+from gigachad.core.errors import GigachadError
+from gigachad.core.model import Model
+from gigachad.core.request import Completion, Request
+from gigachad.core.usercode import load_object
 
 
 class PythonBackend:

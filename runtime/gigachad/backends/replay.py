@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Event
 
-from gigachad.backends.base import Completion, Request, one_by_one
 from gigachad.backends.checkpoint import file_digest
-from gigachad.backends.spec import Model
-from gigachad.trace import read_trace, trace_path
+from gigachad.backends.protocol import one_by_one
+from gigachad.core.model import Model
+from gigachad.core.request import Completion, Request
+from gigachad.core.trace import read_trace, trace_path
 
 
 class ReplayBackend:

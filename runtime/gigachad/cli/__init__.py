@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from gigachad import __version__
-from gigachad.errors import GigachadError
-from gigachad.terminal import printable
+from gigachad.core.errors import GigachadError
+from gigachad.core.terminal import printable
 
 COMMANDS = {
     "run": "send one request through the pipeline and print its envelope",

@@ -7,13 +7,13 @@ from itertools import count
 from pathlib import Path
 
 from gigachad.config import CONFIG_NAME, load_config
-from gigachad.errors import GigachadError
-from gigachad.history.anchor import always_solved, task_file
-from gigachad.history.cases import find_results
-from gigachad.history.output import note, write_new
+from gigachad.core.errors import GigachadError
+from gigachad.core.settings import Config
+from gigachad.core.terminal import printable
 from gigachad.results.wording import plural
-from gigachad.settings import Config
-from gigachad.terminal import printable
+from gigachad.tools.history.anchor import always_solved, task_file
+from gigachad.tools.history.cases import find_results
+from gigachad.tools.history.output import note, write_new
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from tabulate import tabulate
 
 from gigachad.backends.checkpoint import read_json
 from gigachad.backends.conversions import ABOUT_NAME, conversions_folder
-from gigachad.errors import GigachadError
-from gigachad.terminal import printable
+from gigachad.core.errors import GigachadError
+from gigachad.core.terminal import printable
 
 # The cache may be set to a folder that also holds the user's own `models`, which must survive.
 _OURS = re.compile(r"[0-9a-f]{16,}(\.partial|\.cleared)?")

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from gigachad.errors import GigachadError, unknown
+from gigachad.core.errors import GigachadError, unknown
 from gigachad.results.page import as_markdown, as_text
 from gigachad.results.side_by_side import as_csv, blocks, side_by_side
 from gigachad.results.sources import load_scores

@@ -6,11 +6,11 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from gigachad import starter
 from gigachad.config import CONFIG_NAME, load_config
-from gigachad.errors import GigachadError
-from gigachad.history.output import write_new
-from gigachad.terminal import printable
+from gigachad.core.errors import GigachadError
+from gigachad.core.terminal import printable
+from gigachad.tools import starter
+from gigachad.tools.history.output import write_new
 
 # A new pytest.ini would silently take the place of settings in any of these.
 _PYTEST_SETTINGS = (

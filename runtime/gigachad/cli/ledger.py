@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 
 from gigachad.config import load_config
-from gigachad.files import read_text, write_text
-from gigachad.history.output import note
-from gigachad.ledger import LEDGER_FILE, Standing, assess, ledger_text
-from gigachad.terminal import printable
+from gigachad.core.files import read_text, write_text
+from gigachad.core.terminal import printable
+from gigachad.tools.history.output import note
+from gigachad.tools.ledger import LEDGER_FILE, Standing, assess, ledger_text
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,13 +5,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gigachad.config import load_config
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
 from gigachad.results.page import Lines, Table, as_text
 from gigachad.results.wording import plural
-from gigachad.taskfiles import load_suite, load_tasks
-from gigachad.training.copies import CopyFinder
-from gigachad.training.overlap import find_overlaps
-from gigachad.training.scored import ScoredTasks
+from gigachad.tasks import load_suite, load_tasks
+from gigachad.tools.training.copies import CopyFinder
+from gigachad.tools.training.overlap import find_overlaps
+from gigachad.tools.training.scored import ScoredTasks
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import get_args
 
 from gigachad.config import load_config
-from gigachad.history.cases import find_traces
-from gigachad.history.output import note, write_new
 from gigachad.results.wording import plural
-from gigachad.training.pairs import Format, Harvest
+from gigachad.tools.history.cases import find_traces
+from gigachad.tools.history.output import note, write_new
+from gigachad.tools.training.pairs import Format, Harvest
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,11 +7,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any, get_args
 
-from gigachad.backends.spec import Model, open_backend
-from gigachad.errors import GigachadError
-from gigachad.files import read_text
-from gigachad.organ import Precision
-from gigachad.progress import progress
+from gigachad.backends.registry import open_backend
+from gigachad.core.errors import GigachadError
+from gigachad.core.files import read_text
+from gigachad.core.model import Model
+from gigachad.core.organ import Precision
+from gigachad.core.progress import progress
 
 # No tokenizer packs more text than this into a token, so a large file is not tokenized whole.
 _MAX_CHARACTERS_A_TOKEN = 64

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gigachad.backends.checkpoint import locate
-from gigachad.errors import GigachadError
-from gigachad.surgery.model import prune_model
-from gigachad.surgery.selection import METHODS, Plan
-from gigachad.terminal import printable
+from gigachad.core.errors import GigachadError
+from gigachad.core.terminal import printable
+from gigachad.tools.surgery.model import prune_model
+from gigachad.tools.surgery.selection import METHODS, Plan
 from gigachad_kernels import PhysarumError, choose_device
 from gigachad_kernels.rule import Rule
 

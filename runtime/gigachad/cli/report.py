@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from gigachad.errors import GigachadError
-from gigachad.files import write_text
+from gigachad.core.errors import GigachadError
+from gigachad.core.files import write_text
+from gigachad.core.terminal import printable
+from gigachad.core.trace import read_trace, trace_path
 from gigachad.report import REPORT_NAME, render
 from gigachad.results.summary import summarise
-from gigachad.terminal import printable
-from gigachad.trace import read_trace, trace_path
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,13 +6,13 @@ from itertools import chain
 from pathlib import Path
 
 from gigachad.config import load_config
-from gigachad.errors import GigachadError
-from gigachad.history.cases import find_results, is_trace
-from gigachad.history.output import note
-from gigachad.history.rescore import Rescoring, rescore
-from gigachad.history.stored import from_rows, from_trace
+from gigachad.core.errors import GigachadError
 from gigachad.results.page import Block, Lines, Table, as_text
 from gigachad.results.wording import clipped, percent, plural
+from gigachad.tools.history.cases import find_results, is_trace
+from gigachad.tools.history.output import note
+from gigachad.tools.history.rescore import Rescoring, rescore
+from gigachad.tools.history.stored import from_rows, from_trace
 
 FLIPS_SHOWN = 10
 

@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from gigachad.single import run
+    from gigachad.pipeline.one_request import run
 
     if (arguments.chat is None) == (arguments.input is None):
         raise GigachadError("give either --chat TEXT, or --input TEXT with --task or --organ-probe")

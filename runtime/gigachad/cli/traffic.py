@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from gigachad.errors import GigachadError
-from gigachad.folders import state_folder
-from gigachad.history.cases import find_traces
-from gigachad.history.output import note
-from gigachad.history.traffic import Traffic
+from gigachad.core.errors import GigachadError
+from gigachad.core.folders import state_folder
+from gigachad.core.trace import read_trace
 from gigachad.results.page import Block, Lines, Table, as_text
 from gigachad.results.wording import plural
-from gigachad.trace import read_trace
+from gigachad.tools.history.cases import find_traces
+from gigachad.tools.history.output import note
+from gigachad.tools.history.traffic import Traffic
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import symtable
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 from gigachad.parsing.statements import Piece
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 from gigachad.parsing.candidates import Candidate, Findings, before
 from gigachad.parsing.strict import encode, same
 from gigachad.parsing.syntax import QUOTES, Fault

@@ -5,7 +5,7 @@ import re
 import warnings
 from itertools import groupby, pairwise
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 from gigachad.parsing.analysis import Statement, analyse, is_stub, stops_early
 from gigachad.parsing.needed import needed_statements
 from gigachad.parsing.statements import Block, split_blocks

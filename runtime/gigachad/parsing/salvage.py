@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 from gigachad.parsing import bare
 from gigachad.parsing.nesting import check_ending
 from gigachad.parsing.reader import Reader

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 from gigachad.parsing.strict import same
 
 Schema = dict[str, Any]

@@ -7,7 +7,7 @@ import keyword
 import re
 from dataclasses import dataclass, field
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 from gigachad.parsing.syntax import END_TOKEN
 
 MAX_STATEMENTS = 20_000

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 
 MAX_CHARS = 16_000_000
 MAX_DEPTH = 200

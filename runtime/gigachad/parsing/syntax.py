@@ -5,7 +5,7 @@ Every repetition is possessive or bounded, so that no pattern backtracks on host
 
 import re
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 from gigachad.parsing.strict import place
 
 DOUBLE_CURLY = "“”„"

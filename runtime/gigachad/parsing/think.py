@@ -2,7 +2,7 @@
 
 import re
 
-from gigachad.errors import Refusal
+from gigachad.core.errors import Refusal
 
 _OPENER = re.compile(r"\s*+<(think|thinking)>")
 # Some chat templates write the opening tag themselves, so only the closing one is generated.

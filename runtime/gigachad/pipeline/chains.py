@@ -2,19 +2,19 @@
 
 from msgspec.structs import replace
 
-from gigachad.errors import GigachadError
-from gigachad.pipeline.case import Case, StepFailed
+from gigachad.core.errors import GigachadError
+from gigachad.core.records import CHAINS, RESCUE_SUITE, Chain, Choice, Node
+from gigachad.core.verdict import Verdict
 from gigachad.pipeline.conductance import SKIP_BELOW, pick
-from gigachad.pipeline.lineup import CHAT
+from gigachad.pipeline.models import CHAT
 from gigachad.pipeline.scheduler import Asking
-from gigachad.records import CHAINS, RESCUE_SUITE, Chain, Choice, Node
-from gigachad.verdict import Verdict
+from gigachad.pipeline.steps import StepFailed, StepTaker
 
 _MAY_BRING_OUTPUT = (RESCUE_SUITE, "acceptance")
 """In any other suite an `output` column may hold right answers, and is left alone."""
 
 
-class Attempt(Case):
+class Attempt(StepTaker):
     """After `solve`, `nodes` holds every step taken, and the last is the answer if it passed."""
 
     skipped: dict[str, str]
@@ -85,14 +85,14 @@ class Attempt(Case):
             node = self.step("organ", "organ", organ.name, (), task.output)
             cut = task.extra.get("finish_reason") == "length"
             return self.record(finish(replace(node, finish_reason="length" if cut else "stop")))
-        model = self.subject.lineup.model_for(organ)
+        model = self.subject.models.model_for(organ)
         [node] = yield from self.ask("organ", model, {"organ": self.subject.request}, (), finish)
         return node
 
     def _repair(self, answer: Node) -> Asking[None]:
-        from gigachad.pipeline.wound import heal
+        from gigachad.pipeline.repair.wound import heal
 
-        has_wound = self.subject.lineup.config.repair.wound
+        has_wound = self.subject.models.config.repair.wound
         node = self.step("shim", "shim", "shim", (answer.id,), answer.output)
         if self.subject.organ.answer == "json":
             node = self.record(self.settled(self.shimmed(node), last=not has_wound))
@@ -103,7 +103,7 @@ class Attempt(Case):
             yield from heal(self, answer)
 
     def _fall_back(self, parents: tuple[str, ...]) -> Asking[None]:
-        model = self.subject.lineup.fallback
+        model = self.subject.models.fallback
         assert model is not None
         yield from self.ask(
             "fallback",

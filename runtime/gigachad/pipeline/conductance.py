@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from gigachad.records import CHAINS, Chain
+from gigachad.core.records import CHAINS, Chain
 
 MEMORY = 0.8
 SKIP_BELOW = -0.45

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gigachad.backends.base import INSTRUCTION_SET
-from gigachad.backends.spec import Model
-from gigachad.digest import digest
-from gigachad.organ import Organ
-from gigachad.pipeline.lineup import CHAT, Lineup
-from gigachad.records import Fingerprint, Plan
+from gigachad.backends.protocol import INSTRUCTION_SET
+from gigachad.core.digest import digest
+from gigachad.core.model import Model
+from gigachad.core.organ import Organ
+from gigachad.core.records import Fingerprint, Plan
+from gigachad.pipeline.models import CHAT, Models
 
 _ANY = "any"
 
 
-def _model_parts(lineup: Lineup, model: Model, label: str) -> dict[str, str]:
+def _model_parts(lineup: Models, model: Model, label: str) -> dict[str, str]:
     parts = lineup.backend(model).fingerprint()
     return {f"{label}.{name}": text for name, text in parts.items() if name != INSTRUCTION_SET}
 
 
-def take_fingerprint(lineup: Lineup, plan: Plan, routes: Sequence[Organ]) -> Fingerprint:
+def take_fingerprint(lineup: Models, plan: Plan, routes: Sequence[Organ]) -> Fingerprint:
     """The fallback's own parts are added when it is first needed, since they mean fetching it."""
     config = lineup.config
     helpers = []
@@ -34,7 +34,7 @@ def take_fingerprint(lineup: Lineup, plan: Plan, routes: Sequence[Organ]) -> Fin
         schemas = [organ.constrain and organ.schema, organ.repair_schema]
         parts[f"{organ.name}.decoding"] = digest([organ.decoding, repr(schemas)])
         if organ.is_route:
-            from gigachad.verifiers import fingerprint as verifier_fingerprint
+            from gigachad.checks import fingerprint as verifier_fingerprint
 
             parts[f"{organ.name}.verifier"] = verifier_fingerprint(organ)
         if organ.name == CHAT:
@@ -60,7 +60,7 @@ def has_fallback_parts(fingerprint: Fingerprint) -> bool:
     return "fallback.weights" in fingerprint.parts
 
 
-def with_fallback(fingerprint: Fingerprint, lineup: Lineup) -> Fingerprint:
+def with_fallback(fingerprint: Fingerprint, lineup: Models) -> Fingerprint:
     assert lineup.fallback is not None
     parts = fingerprint.parts | _model_parts(lineup, lineup.fallback, "fallback")
     backend, processor = lineup.backend(lineup.fallback), fingerprint.instruction_set

@@ -3,11 +3,11 @@
 from itertools import count
 from pathlib import Path
 
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
+from gigachad.core.records import Fingerprint, Header, Plan
+from gigachad.core.trace import Trace, read_trace
 from gigachad.pipeline.fingerprint import has_fallback_parts, with_fallback
-from gigachad.pipeline.lineup import Lineup
-from gigachad.records import Fingerprint, Header, Plan
-from gigachad.trace import Trace, read_trace
+from gigachad.pipeline.models import Models
 
 
 def set_aside(path: Path) -> None:
@@ -37,7 +37,7 @@ def check_resumable(
     header: Header,
     plans: list[Plan],
     fingerprints: dict[str, Fingerprint],
-    lineup: Lineup,
+    models: Models,
 ) -> None:
     """Where the earlier run had loaded the fallback, `fingerprints` gains its parts too."""
     changed = {n for n in ("profile", "seed") if getattr(earlier.header, n) != getattr(header, n)}
@@ -47,7 +47,7 @@ def check_resumable(
         if before := earlier.fingerprints.get(plan.suite):
             now = fingerprints[plan.suite]
             if has_fallback_parts(before) and plan.fallback:
-                now = fingerprints[plan.suite] = with_fallback(now, lineup)
+                now = fingerprints[plan.suite] = with_fallback(now, models)
             changed |= {name for name, _ in now.parts.items() ^ before.parts.items()}
             if before.instruction_set != now.instruction_set:
                 changed.add("instruction set")

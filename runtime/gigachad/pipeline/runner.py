@@ -8,22 +8,22 @@ from threading import Event
 from msgspec.structs import replace
 
 from gigachad import __version__
-from gigachad.backends.base import Message
-from gigachad.backends.spec import Model
-from gigachad.dispatch import UNSUPPORTED
-from gigachad.organ import Organ
-from gigachad.pipeline.case import Subject
+from gigachad.core.model import Model
+from gigachad.core.organ import Organ
+from gigachad.core.progress import progress
+from gigachad.core.records import Fingerprint, Header, Plan, Result
+from gigachad.core.request import Message
+from gigachad.core.task import Task, task_id
+from gigachad.core.trace import TraceWriter, now
 from gigachad.pipeline.chains import Attempt
 from gigachad.pipeline.conductance import ColdConductances, Conductances
+from gigachad.pipeline.dispatch import UNSUPPORTED
 from gigachad.pipeline.fingerprint import has_fallback_parts, take_fingerprint, with_fallback
-from gigachad.pipeline.lineup import CHAT, Lineup
+from gigachad.pipeline.models import CHAT, Models
 from gigachad.pipeline.resume import check_resumable, earlier_trace, set_aside
 from gigachad.pipeline.scheduler import Scheduler, Steps
 from gigachad.pipeline.scoring import Scorer
-from gigachad.progress import progress
-from gigachad.records import Fingerprint, Header, Plan, Result
-from gigachad.task import Task, task_id
-from gigachad.trace import TraceWriter, now
+from gigachad.pipeline.steps import Subject
 
 Store = Callable[[Fingerprint, str, str], Conductances]
 """From a fingerprint, a route and a task_id to that task's conductances."""
@@ -34,7 +34,7 @@ class Runner:
 
     def __init__(
         self,
-        lineup: Lineup,
+        models: Models,
         plans: list[Plan],
         path: Path,
         *,
@@ -44,28 +44,28 @@ class Runner:
         cancel: Event | None = None,
         store: Store = lambda *_: ColdConductances(),
     ) -> None:
-        self._lineup, self._plans, self._retry, self._store = lineup, plans, retry, store
+        self._models, self._plans, self._retry, self._store = models, plans, retry, store
         self._cancel = cancel or Event()
-        self._scheduler = Scheduler(lineup, self._cancel)
+        self._scheduler = Scheduler(models, self._cancel)
         self._openings: dict[str, list[Message]] = {}
         self._routes = {plan.suite: self._organs(plan) for plan in plans}
         self._fingerprints = {
-            plan.suite: take_fingerprint(lineup, plan, list(self._routes[plan.suite].values()))
+            plan.suite: take_fingerprint(models, plan, list(self._routes[plan.suite].values()))
             for plan in plans
         }
         header = Header(
             time=now(),
             version=__version__,
-            profile=lineup.profile_name,
-            model=lineup.main.spec,
-            fallback=lineup.fallback.spec if lineup.fallback else None,
+            profile=models.profile_name,
+            model=models.main.spec,
+            fallback=models.fallback.spec if models.fallback else None,
             seed=seed,
-            overridden=lineup.is_overridden(plan.suite for plan in plans),
-            organs=tuple(lineup.config.organs),
+            overridden=models.is_overridden(plan.suite for plan in plans),
+            organs=tuple(models.config.organs),
         )
         earlier = earlier_trace(path) if resume else None
         if earlier:
-            check_resumable(earlier, header, plans, self._fingerprints, lineup)
+            check_resumable(earlier, header, plans, self._fingerprints, models)
         else:
             set_aside(path)
         self.writer = TraceWriter(path, header, earlier)
@@ -74,7 +74,7 @@ class Runner:
             self.writer.write(self._fingerprints[plan.suite])
 
     def _organs(self, plan: Plan) -> dict[str, Organ]:
-        config = self._lineup.config
+        config = self._models.config
         names = sorted({task.route or UNSUPPORTED for task in plan.tasks} - {UNSUPPORTED})
         suite = config.suites.get(plan.suite)
         if suite is None or suite.temperature is None:
@@ -95,10 +95,10 @@ class Runner:
                 yield result
 
     def _note_model(self, plan: Plan, model: Model) -> None:
-        if plan.fallback and model == self._lineup.fallback:
+        if plan.fallback and model == self._models.fallback:
             fingerprint = self.writer.trace.fingerprints[plan.suite]
             if not has_fallback_parts(fingerprint):
-                self.writer.write(with_fallback(fingerprint, self._lineup))
+                self.writer.write(with_fallback(fingerprint, self._models))
 
     def _steps(self, plan: Plan, task: Task) -> Steps:
         name = task_id(task.input)
@@ -109,7 +109,7 @@ class Runner:
             return
         conductances = self._store(self._fingerprints[plan.suite], organ.name, name)
         subject = Subject(
-            plan, self._lineup, self.writer, organ, task.without_key(), name, conductances
+            plan, self._models, self.writer, organ, task.without_key(), name, conductances
         )
         subject.openings = self._openings
         scorer = Scorer(task)
@@ -121,7 +121,7 @@ class Runner:
     def close(self) -> None:
         self._cancel.set()
         progress.clear()
-        self._lineup.close()
+        self._models.close()
         self.writer.close()
 
 

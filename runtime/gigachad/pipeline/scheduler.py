@@ -12,11 +12,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gigachad.backends.base import Completion, Request
-from gigachad.backends.spec import Model
-from gigachad.errors import GigachadError
-from gigachad.pipeline.lineup import Lineup
-from gigachad.records import Result
+from gigachad.core.errors import GigachadError
+from gigachad.core.model import Model
+from gigachad.core.records import Result
+from gigachad.core.request import Completion, Request
+from gigachad.pipeline.models import Models
 
 
 @dataclass(slots=True)
@@ -41,8 +41,8 @@ class _Waiting:
 
 
 class Scheduler:
-    def __init__(self, lineup: Lineup, cancel: Event, *, reuse: bool = True) -> None:
-        self._lineup, self._cancel, self._reuse = lineup, cancel, reuse
+    def __init__(self, models: Models, cancel: Event, *, reuse: bool = True) -> None:
+        self._models, self._cancel, self._reuse = models, cancel, reuse
         self._queues: dict[Model, list[tuple[Ask, _Waiting]]] = {}
         self._greedy: dict[tuple[Model, str], Completion] = {}
         self._broken: dict[Model, str] = {}
@@ -53,7 +53,7 @@ class Scheduler:
             yield from self._resume(steps)
         while self._queues and not self._cancel.is_set():
             # The fallback goes last, when as many requests as possible have gathered for it.
-            model = min(self._queues, key=lambda model: model == self._lineup.fallback)
+            model = min(self._queues, key=lambda model: model == self._models.fallback)
             queue = self._queues.pop(model)
             for index, completion in self._complete(model, [ask for ask, _ in queue], loading):
                 ask, waiting = queue[index]
@@ -109,7 +109,7 @@ class Scheduler:
         if requests and model not in self._broken:
             try:
                 loading(model)
-                backend = self._lineup.backend(model)
+                backend = self._models.backend(model)
                 if model.kind == "python":
                     requests = list(map(_copied, requests))
                 for index, completion in backend.generate(requests, self._cancel):

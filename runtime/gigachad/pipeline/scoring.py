@@ -2,14 +2,14 @@
 
 from typing import Any, cast
 
-from gigachad.errors import GigachadError
+from gigachad.checks import judge
+from gigachad.checks.leaks import find_leaks
+from gigachad.core.errors import GigachadError
+from gigachad.core.records import Node, Resolver, Result
+from gigachad.core.task import Task
+from gigachad.core.verdict import Verdict
 from gigachad.pipeline.chains import Attempt
-from gigachad.records import Node, Resolver, Result
-from gigachad.task import Task
-from gigachad.verdict import Verdict
-from gigachad.verifiers import judge
-from gigachad.verifiers.expected import field_matches
-from gigachad.verifiers.leaks import find_leaks
+from gigachad.scorers.expected import field_matches
 
 
 class Scorer:
@@ -65,7 +65,7 @@ class Scorer:
         return self._scores[key]
 
     def _leaks(self, attempt: Attempt, final: Node | None) -> tuple[str, ...]:
-        lineup, organ = attempt.subject.lineup, attempt.subject.organ
+        models, organ = attempt.subject.models, attempt.subject.organ
         found: dict[str, None] = {}
         for node in attempt.nodes:
             # Raw answers count even where a later step cleaned or replaced them.
@@ -73,11 +73,11 @@ class Scorer:
             if node.model and is_answer:
                 leaks = find_leaks(node.route, node.output, self._task, node.model, organ)
                 found |= dict.fromkeys(leaks)
-            large = (lineup.profile.fallback, lineup.fallback and lineup.fallback.spec)
+            large = (models.profile.fallback, models.fallback and models.fallback.spec)
             if (
                 node.stage in ("draft", "critic")
                 and node.model in large
-                and node.model != lineup.model_for(organ).spec
+                and node.model != models.model_for(organ).spec
             ):
                 found[f"{node.organ} used the fallback model, which organ_repair forbids"] = None
         return tuple(found)

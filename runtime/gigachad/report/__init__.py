@@ -6,9 +6,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from gigachad.files import read_text
+from gigachad.core.files import read_text
+from gigachad.core.trace import Trace
 from gigachad.report.data import page_data
-from gigachad.trace import Trace
 
 REPORT_NAME = "report.html"
 _PAGE = Path(__file__).parent / "page"

@@ -5,9 +5,9 @@ from collections import defaultdict
 from itertools import count
 from typing import Any
 
-from gigachad.records import Node, Result
+from gigachad.core.records import Node, Result
+from gigachad.core.trace import CaseKey, Trace
 from gigachad.results.suite import SuiteRun, is_error, is_missing, suites_of
-from gigachad.trace import CaseKey, Trace
 
 _ABOUT = ("time", "version", "profile", "model", "fallback", "seed", "gates")
 

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from gigachad.errors import GigachadError
-from gigachad.files import read_text, write_text
+from gigachad.core.errors import GigachadError
+from gigachad.core.files import read_text, write_text
 from gigachad.results.comparison import changed_parts
 from gigachad.results.scores import FORMAT, Scores, TaskScores
 from gigachad.results.wording import describe_changes

@@ -7,11 +7,11 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 
 from gigachad.results.paired import Pair, exact_rule, noisy_rule
-from gigachad.results.scores import Case, Scores
+from gigachad.results.scores import CaseScore, Scores
 from gigachad.results.stats import difference_interval, mean
 
-Cases = dict[int, Case]
-_PASSED: dict[str, Callable[[Case], bool]] = {
+Cases = dict[int, CaseScore]
+_PASSED: dict[str, Callable[[CaseScore], bool]] = {
     "organ_pass_rate": lambda case: case.organ_ok,
     "pass_rate": lambda case: case.ok,
     "wound_rate": lambda case: case.outcome == "wound",
@@ -95,7 +95,7 @@ class Comparison:
         return None
 
     @cached_property
-    def matched(self) -> dict[str, list[tuple[Case, Case]]]:
+    def matched(self) -> dict[str, list[tuple[CaseScore, CaseScore]]]:
         """By task, the runs in which the whole pipeline did the same job on both sides."""
         return {name: _same_runs(*sides) for name, sides in self.shared.items()}
 
@@ -171,7 +171,9 @@ class Comparison:
             return old.repeatable and new.repeatable
         return old.organ_repeatable and new.organ_repeatable
 
-    def _samples(self, name: str, exact: bool) -> Iterator[tuple[str, list[Case], list[Case]]]:
+    def _samples(
+        self, name: str, exact: bool
+    ) -> Iterator[tuple[str, list[CaseScore], list[CaseScore]]]:
         for task, (old, new) in self.shared.items():
             # Another run index is another seed: a fair sample of the organ, but no exact repeat.
             if name == "organ_pass_rate" and not exact:
@@ -183,20 +185,20 @@ class Comparison:
             yield task, [before for before, _ in runs], [after for _, after in runs]
 
 
-def _needs_wound(case: Case) -> bool:
+def _needs_wound(case: CaseScore) -> bool:
     """Asked or not: a wound that is switched off has failed these cases."""
     return case.outcome not in ("organ", "shim")
 
 
-def _arrived(case: Case) -> bool:
+def _arrived(case: CaseScore) -> bool:
     return case.outcome != "missing"
 
 
-def _arrivals(cases: Cases) -> list[Case]:
+def _arrivals(cases: Cases) -> list[CaseScore]:
     return list(filter(_arrived, cases.values()))
 
 
-def _same_runs(old: Cases, new: Cases) -> list[tuple[Case, Case]]:
+def _same_runs(old: Cases, new: Cases) -> list[tuple[CaseScore, CaseScore]]:
     """Runs are made from the first on, so the same index has the same runs before it."""
     runs = [run for run in new if run in old]
     return [(old[run], new[run]) for run in runs if _arrived(old[run]) and _arrived(new[run])]

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gigachad.records import Judgement
+from gigachad.core.records import Judgement
+from gigachad.core.settings import Config
+from gigachad.core.trace import Trace
 from gigachad.results.judge import Judge
 from gigachad.results.page import as_markdown, as_text
 from gigachad.results.summary import summarise, verdict_summary
 from gigachad.results.tables import markdown_blocks, terminal_blocks
-from gigachad.settings import Config
-from gigachad.trace import Trace
 
 
 @dataclass(frozen=True)

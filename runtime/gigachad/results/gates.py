@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gigachad.records import Check, Gate, Result
+from gigachad.core.records import Check, Gate, Result
+from gigachad.core.settings import Gates
 from gigachad.results.suite import SuiteRun, is_error, is_missing
 from gigachad.results.wording import clipped, listed, percent, plural
-from gigachad.settings import Gates
 
 FEWEST_RESCUE_TASKS = 3
 _ROUNDING = 1e-12

@@ -7,15 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from gigachad.errors import GigachadError
-from gigachad.records import Gate, Judgement
+from gigachad.core.errors import GigachadError
+from gigachad.core.records import Gate, Judgement
+from gigachad.core.settings import Config, Gates
+from gigachad.core.trace import Trace
 from gigachad.results import baseline, gates, regressions
 from gigachad.results.comparison import Comparison
 from gigachad.results.scores import Scores, scores_of
 from gigachad.results.suite import SuiteRun, is_error, is_missing, suites_of
 from gigachad.results.wording import describe_changes, listed, plural
-from gigachad.settings import Config, Gates
-from gigachad.trace import Trace
 
 _UPDATE = "--gigachad-update"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gigachad.terminal import printable
+from gigachad.core.terminal import printable
 
 # An underscore inside a word is plain already, and escaping it would spoil searching.
 _MARKUP = re.compile(r"[\\`*\[\]<|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from gigachad.records import Gate
+from gigachad.core.records import Gate
+from gigachad.core.settings import Gates
 from gigachad.results.comparison import Comparison, RateChange, rate_names
 from gigachad.results.gates import gate
 from gigachad.results.scores import Scores
 from gigachad.results.suite import SuiteRun
 from gigachad.results.wording import listed, percent, plural, points
-from gigachad.settings import Gates
 
 
 def tasks_gate(suite: SuiteRun, comparison: Comparison, advice: str | None) -> Gate:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from gigachad.records import Result
+from gigachad.core.records import Result
 from gigachad.results.stats import estimate
 from gigachad.results.suite import SuiteRun, is_rescue
 

@@ -5,16 +5,16 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from gigachad.records import Result
+from gigachad.core.records import Result
+from gigachad.core.settings import Policy
 from gigachad.results.suite import SuiteRun, is_error, is_missing
-from gigachad.settings import Policy
 
 FORMAT = 1
 Outcome = Literal["organ", "shim", "wound", "fallback", "miss", "error", "missing"]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-class Case(NamedTuple):
+class CaseScore(NamedTuple):
     """One task in one run."""
 
     organ_ok: bool
@@ -43,13 +43,13 @@ class TaskScores(Struct, frozen=True):
             raise ValueError("each list must have one entry for each distinct run")
 
     @classmethod
-    def of(cls, content: str, cases: Mapping[int, Case]) -> "TaskScores":
+    def of(cls, content: str, cases: Mapping[int, CaseScore]) -> "TaskScores":
         runs = sorted(cases)
         return cls(content, runs, *map(list, zip(*(cases[run] for run in runs), strict=True)))
 
     @property
-    def cases(self) -> dict[int, Case]:
-        cases = map(Case, self.organ_ok, self.outcome, self.calls, self.tokens)
+    def cases(self) -> dict[int, CaseScore]:
+        cases = map(CaseScore, self.organ_ok, self.outcome, self.calls, self.tokens)
         return dict(zip(self.runs, cases, strict=True))
 
 
@@ -100,7 +100,7 @@ def _without_address(spec: str) -> str:
     return {"replay": kind, "openai": spec.partition("@")[0]}.get(kind, spec)
 
 
-def _case(result: Result) -> Case:
+def _case(result: Result) -> CaseScore:
     outcome: Outcome = "miss"
     if result.ok:
         outcome = result.resolved_by or ("fallback" if result.used_fallback else "organ")
@@ -109,4 +109,4 @@ def _case(result: Result) -> Case:
     elif is_missing(result):
         outcome = "missing"
     tokens = result.prompt_tokens + result.completion_tokens
-    return Case(result.organ_ok, outcome, result.calls, tokens)
+    return CaseScore(result.organ_ok, outcome, result.calls, tokens)

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gigachad.core.settings import Gates
+from gigachad.core.terminal import printable
 from gigachad.results.comparison import Comparison, RateChange
 from gigachad.results.page import Block, Heading, Lines, Table
 from gigachad.results.scores import Scores
@@ -17,8 +19,6 @@ from gigachad.results.wording import (
     signed_difference,
     with_interval,
 )
-from gigachad.settings import Gates
-from gigachad.terminal import printable
 
 Row = dict[str, Any]
 _RATES = ("pass_rate", "organ_pass_rate")

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
+from gigachad.core.trace import TRACE_NAME, read_trace
 from gigachad.results.baseline import parse_scores, read_json
 from gigachad.results.scores import Scores, scores_of
 from gigachad.results.suite import suites_of
-from gigachad.trace import TRACE_NAME, read_trace
 
 
 def load_scores(path: Path) -> dict[str, Scores]:

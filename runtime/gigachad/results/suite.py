@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gigachad.records import RESCUE_SUITE, Fingerprint, Plan, Result
-from gigachad.task import Task
-from gigachad.trace import Trace
+from gigachad.core.records import RESCUE_SUITE, Fingerprint, Plan, Result
+from gigachad.core.task import Task
+from gigachad.core.trace import Trace
 
 MISSING = "missing"
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 
-from gigachad.records import CHAINS, Judgement, Result
+from gigachad.core.records import CHAINS, Judgement, Result
+from gigachad.core.trace import Trace
 from gigachad.results.rescue import rescue_summary
 from gigachad.results.scores import Scores, scores_of
 from gigachad.results.stats import estimate, estimate_by_task, pass_at
 from gigachad.results.suite import SuiteRun, is_error, is_missing, is_rescue, suites_of
-from gigachad.trace import Trace
 
 FORMAT = 1
 Json = dict[str, Any]

@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from gigachad.errors import SandboxError
+from gigachad.core.errors import SandboxError
 from gigachad.sandbox.job import Breakage, CodeJob, Limits, Result, TestsJob
 from gigachad.sandbox.readable import sandbox_exec_command
 

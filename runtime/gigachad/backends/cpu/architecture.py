@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gigachad.backends.checkpoint import read_json
 from gigachad.backends.positions import USE_A_SERVER, Count, Positive, Rope, read_config
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 
 Floats = NDArray[np.float32]
 _FAMILIES = ("llama", "qwen2")

@@ -9,7 +9,6 @@ from threading import Event
 import numpy as np
 
 from gigachad.backends import checkpoint
-from gigachad.backends.base import INSTRUCTION_SET, Completion, Request
 from gigachad.backends.chat import ChatTokenizer
 from gigachad.backends.conversions import converted
 from gigachad.backends.cpu.answer import Answer
@@ -22,11 +21,13 @@ from gigachad.backends.cpu.network import Cache, Network, Prefix
 from gigachad.backends.cpu.quantise import signed_weights_are_exact
 from gigachad.backends.cpu.weights import Weights
 from gigachad.backends.grammar import Grammars
-from gigachad.backends.spec import Model
-from gigachad.digest import digest
-from gigachad.errors import BackendError
-from gigachad.files import read_text
-from gigachad.progress import progress
+from gigachad.backends.protocol import INSTRUCTION_SET
+from gigachad.core.digest import digest
+from gigachad.core.errors import BackendError
+from gigachad.core.files import read_text
+from gigachad.core.model import Model
+from gigachad.core.progress import progress
+from gigachad.core.request import Completion, Request
 
 ENGINE = "2"
 """Raise this whenever a change to the graph or its arithmetic could change a token."""

@@ -9,7 +9,7 @@ import numpy as np
 from gigachad.backends.cpu.answer import Answer
 from gigachad.backends.cpu.drafting import best_width
 from gigachad.backends.cpu.network import Cache, Network, Prefix
-from gigachad.progress import progress
+from gigachad.core.progress import progress
 
 MAX_SEQUENCES = 32
 _MIN_CACHE_BYTES = 1_200_000_000

@@ -10,8 +10,8 @@ from gigachad.backends.cpu.architecture import Architecture, Floats
 from gigachad.backends.cpu.builder import Builder
 from gigachad.backends.cpu.quantise import project
 from gigachad.backends.cpu.weights import Weights
-from gigachad.errors import BackendError
-from gigachad.organ import Precision
+from gigachad.core.errors import BackendError
+from gigachad.core.organ import Precision
 
 GRAPH_NAME = "model.onnx"
 EMBEDDINGS_NAME = "embeddings.npy"

@@ -10,7 +10,7 @@ from gigachad.backends.cpu import attention
 from gigachad.backends.cpu.architecture import Architecture, Floats
 from gigachad.backends.cpu.builder import open_session
 from gigachad.backends.cpu.graph import EMBEDDINGS_NAME, GRAPH_NAME
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 
 CHUNK_TOKENS = 256
 """How much of a long prompt is read in one step, which bounds memory and the wait to cancel."""

@@ -9,7 +9,7 @@ import numpy as np
 from gigachad.backends.adapter import read_adapter
 from gigachad.backends.checkpoint import ADAPTER_FILES, open_shard, tensor_places, weight_files
 from gigachad.backends.cpu.architecture import Floats
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 
 
 class Tensors:

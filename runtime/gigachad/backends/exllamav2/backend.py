@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gigachad.backends import checkpoint
-from gigachad.backends.base import Completion, Request
 from gigachad.backends.chat import ChatTokenizer
 from gigachad.backends.exllamav2 import library, loading
 from gigachad.backends.exllamav2.engine import Engine
-from gigachad.backends.spec import Model
-from gigachad.digest import digest
-from gigachad.errors import BackendError
+from gigachad.core.digest import digest
+from gigachad.core.errors import BackendError
+from gigachad.core.model import Model
+from gigachad.core.request import Completion, Request
 
 _engines: dict[str, Engine] = {}
 """The loaded models, by their contents."""

@@ -14,7 +14,7 @@ from gigachad.backends.adapter import read_adapter
 from gigachad.backends.environment import positive_setting
 from gigachad.backends.exllamav2 import library
 from gigachad.backends.positions import USE_A_SERVER
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
 
 PAGE = 256
 CHUNK = 2 * PAGE

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
-from gigachad.backends.base import Completion, Request
 from gigachad.backends.openai.endpoint import Endpoint
-from gigachad.backends.spec import Model
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
+from gigachad.core.model import Model
+from gigachad.core.request import Completion, Request
 
 _POLL_SECONDS = 0.05
 Arrivals = SimpleQueue[tuple[int, Completion] | BackendError]

@@ -8,10 +8,10 @@ from email.utils import mktime_tz, parsedate_tz
 import httpx
 from msgspec.structs import replace
 
-from gigachad.backends.base import Completion, Request
 from gigachad.backends.openai import wire
 from gigachad.backends.openai.endpoint import KEY, TIMEOUT, Endpoint
-from gigachad.errors import BackendError
+from gigachad.core.errors import BackendError
+from gigachad.core.request import Completion, Request
 
 PAUSES = (0.25, 0.5, 1.0)
 """Seconds before each retry, unless the server asks for more."""

@@ -5,7 +5,7 @@ import re
 from urllib.parse import urlsplit
 
 from gigachad.backends.environment import positive_setting
-from gigachad.errors import GigachadError
+from gigachad.core.errors import GigachadError
 
 KEY = "GIGACHAD_API_KEY"
 CONCURRENCY = "GIGACHAD_API_CONCURRENCY"

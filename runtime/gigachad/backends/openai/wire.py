@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from gigachad.backends.base import Completion, Decoding, Request
 from gigachad.backends.stops import find_stop
+from gigachad.core.request import Completion, Decoding, Request
 
 # Samplers that a server may have been started with, each at the value that turns it off.
 _OFF = {

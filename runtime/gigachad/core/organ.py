@@ -1,0 +1,92 @@
+"""An organ: a prompt, examples, decoding settings and a verifier."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from gigachad.core.request import Decoding, Message, Request
+from gigachad.core.task import Task
+
+Precision = Literal["int8", "int4", "fp32"]
+
+
+class Example(Struct, frozen=True):
+    input: str
+    output: Any
+    """Text, or a table or array that is shown as JSON."""
+    entry_point: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.output, str):
+            return self.output
+        return json.dumps(self.output, ensure_ascii=False, default=str)
+
+
+class Organ(Struct, frozen=True, kw_only=True):
+    """An `[organs.NAME]` table. Each organ with a verifier or a schema is also a route."""
+
+    name: str = ""
+    root: Path = Path()
+    """The folder that the organ's paths and modules are relative to."""
+
+    prompt: str
+    template: str = "{input}"
+    """The user's turn, in which `{input}` and `{entry_point}` are filled in."""
+    examples: tuple[Example, ...] = ()
+    answer: Literal["json", "code", "text"] = "text"
+    """What the answer is written in. A schema implies `json`."""
+
+    verifier: str | None = None
+    """`MODULE:FUNCTION`."""
+    schema: Any = None
+    """A JSON Schema table, once loaded. Declared as a table, a file or `MODULE:PydanticModel`."""
+    model_class: str | None = None
+    """The Pydantic model that `schema` was declared as, if it was."""
+    repair_schema: Any = None
+    """A tighter schema for the wound to decode under. By default, `schema` with bounds added."""
+    match: str | None = None
+    """A regular expression that sends matching text to this route."""
+
+    constrain: bool = False
+    max_tokens: Annotated[int, Meta(ge=1)] = 256
+    temperature: Annotated[float, Meta(ge=0)] = 0.0
+    top_p: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    top_k: Annotated[int, Meta(ge=0)] = 0
+    repetition_penalty: Annotated[float, Meta(gt=0)] = 1.0
+    stop: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
+
+    model: str | None = None
+    precision: Precision | None = None
+    adapter: str | None = None
+
+    @property
+    def is_route(self) -> bool:
+        return self.verifier is not None or self.schema is not None
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(**{name: getattr(self, name) for name in Decoding.__struct_fields__})
+
+    def user_turn(self, task: Task | Example) -> str:
+        template = self.template.replace("{entry_point}", task.entry_point or "")
+        return template.replace("{input}", task.input)
+
+    def messages(self, last_turn: str) -> list[Message]:
+        turns = [{"role": "system", "content": self.prompt}] if self.prompt else []
+        for example in self.examples:
+            turns.append({"role": "user", "content": self.user_turn(example)})
+            turns.append({"role": "assistant", "content": example.text})
+        return [*turns, {"role": "user", "content": last_turn}]
+
+    def request(self, task: Task, seed: int = 0) -> Request:
+        return Request(
+            organ=self.name,
+            task=task.input,
+            messages=self.messages(self.user_turn(task)),
+            schema=self.schema if self.constrain else None,
+            seed=seed,
+            decoding=self.decoding,
+        )

@@ -1,0 +1,52 @@
+"""What a model is asked, and what it answers."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from gigachad.core.digest import digest
+
+Message = dict[str, str]
+FinishReason = Literal["stop", "length", "error"]
+
+
+class Decoding(Struct, frozen=True, kw_only=True):
+    max_tokens: int = 256
+    temperature: float = 0.0
+    top_p: float = 1.0
+    top_k: int = 0
+    repetition_penalty: float = 1.0
+    stop: tuple[str, ...] = ()
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    organ: str
+    task: str
+    """The task's input text."""
+    messages: list[Message]
+    """Chat messages. All but the last depend on the organ alone, so they can be computed once."""
+    schema: dict[str, Any] | None = None
+    """A JSON Schema that decoding must follow."""
+    seed: int = 0
+    decoding: Decoding = Decoding()
+
+    @property
+    def key(self) -> str:
+        """A hash of the whole request. The order of a schema's keys counts, as it steers."""
+        return digest(self, sort_keys=False)
+
+
+class Completion(Struct, frozen=True):
+    text: str
+    finish_reason: FinishReason = "stop"
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    latency_ms: float = 0.0
+    """Time spent on this request. In a batch, its share of each step that it took part in."""
+    reused: bool = False
+    error: str | None = None
+    token_ids: tuple[int, ...] | None = None
+
+    @classmethod
+    def failed(cls, error: str) -> "Completion":
+        return cls("", "error", error=error)

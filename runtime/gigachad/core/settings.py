@@ -1,0 +1,77 @@
+"""The tables of `gigachad.toml`, other than organs."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from gigachad.core.errors import GigachadError, unknown
+from gigachad.core.organ import Organ, Precision
+
+Policy = Literal["pick", "escalate", "organ_only"]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Growth = Annotated[float, Meta(ge=0)]
+
+
+class Profile(Struct, frozen=True, kw_only=True):
+    model: str
+    fallback: str = "none"
+    precision: Precision = "int8"
+    known_failures: dict[str, tuple[str, ...]] = {}
+    """By suite, the ids of must-pass cases that these models cannot hold."""
+
+
+class Suite(Struct, frozen=True, kw_only=True):
+    tasks: str | None = None
+    route: str | None = None
+    """For rows that name none. Without it they are dispatched."""
+    limit: Annotated[int, Meta(ge=1)] | None = None
+    """Use only the first tasks of the configured file."""
+    policy: Policy = "escalate"
+    fallback: bool = True
+    must_pass: bool = False
+    scored: bool = True
+    """False for tasks that exist to be harvested for training: no baseline and no gates."""
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    """Overrides the organs' own, to draw independent samples."""
+
+
+class Gates(Struct, frozen=True, kw_only=True):
+    """A `[gates.SUITE]` table. Rates are fractions of 1."""
+
+    margin: Share = 0.05
+    """The net loss allowed where both results are exactly repeatable."""
+    rescue_floor: Share = 0.3
+    pass_floor: Share | None = None
+    organ_pass_floor: Share | None = None
+    max_token_growth: Growth | None = None
+    max_call_growth: Growth | None = None
+    max_time_growth: Growth | None = None
+
+
+class Repair(Struct, frozen=True, kw_only=True):
+    wound: bool = True
+    critic: bool = False
+    candidates: tuple[Annotated[int, Meta(ge=1, le=32)], ...] = (1, 1, 2, 4)
+    """How many answers the wound draws in each round."""
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    root: Path = Path()
+    """The folder that holds `gigachad.toml`, or the working folder where there is none."""
+    profile: str = "default"
+    profiles: dict[str, Profile] = {}
+    organs: dict[str, Organ] = {}
+    suites: dict[str, Suite] = {}
+    gates: dict[str, Gates] = {}
+    repair: Repair = Repair()
+
+    @property
+    def routes(self) -> list[str]:
+        return [name for name, organ in self.organs.items() if organ.is_route]
+
+    def route(self, name: str) -> Organ:
+        organ = self.organs.get(name)
+        if organ is None or not organ.is_route:
+            raise GigachadError(unknown("route", name, self.routes))
+        return organ

@@ -1,0 +1,96 @@
+"""Which model serves each organ: a profile, with whatever the user overrode."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from gigachad.backends.protocol import Backend
+from gigachad.backends.registry import open_backend
+from gigachad.core.errors import GigachadError, unknown
+from gigachad.core.model import Model
+from gigachad.core.organ import Organ, Precision
+from gigachad.core.settings import Config
+
+CHAT = "chat"
+"""The route that only the fallback model answers."""
+_AS_GIVEN = ("exllamav2", "openai", "python")
+
+
+class Overrides(Struct, frozen=True, kw_only=True):
+    profile: str | None = None
+    model: str | None = None
+    fallback: str | None = None
+    precision: Precision | None = None
+    adapters: dict[str, str] = {}
+
+
+class Models:
+    def __init__(self, config: Config, overrides: Overrides) -> None:
+        self.config, self._overrides = config, overrides
+        for name in ("profile", "model", "fallback"):
+            if getattr(overrides, name) == "":  # Such as an unset variable in a script.
+                raise GigachadError(f"the {name} is empty; name one, or leave the option out")
+        self.profile_name = overrides.profile or config.profile
+        if self.profile_name not in config.profiles:
+            raise GigachadError(unknown("profile", self.profile_name, config.profiles))
+        for name in overrides.adapters.keys() - config.organs.keys():
+            raise GigachadError(unknown("organ", name, config.organs))
+        self.profile = profile = config.profiles[self.profile_name]
+        self.main = self._model(overrides.model or profile.model, overrides.precision)
+        specs = [
+            overrides.model or organ.model or profile.model for organ in config.organs.values()
+        ]
+        if overrides.precision and all(self._model(spec).kind in _AS_GIVEN for spec in specs):
+            raise GigachadError(
+                f"a precision is for cpu models, and would change nothing in {self.main.spec}"
+            )
+        fallback = overrides.fallback or profile.fallback
+        if os.environ.get("NO_7B_FALLBACK", "").lower() not in ("", "0", "false", "no"):
+            fallback = "none"
+        self.fallback = None if fallback == "none" else self._model(fallback)
+        self.open: Callable[[Model], Backend] = open_backend
+        self._backends: dict[Model, Backend] = {}
+        self._served: dict[tuple[str, str], Model] = {}
+
+    def _model(
+        self, spec: str, precision: Precision | None = None, adapter: str | None = None
+    ) -> Model:
+        return Model(spec, precision or self.profile.precision, adapter, str(self.config.root))
+
+    def is_overridden(self, suites: Iterable[str]) -> bool:
+        """Whether these suites meet other models than the profile's baseline is about."""
+        given, organs = self._overrides, self.config.organs.values()
+        specs = {self.profile.model, *(organ.model for organ in organs if organ.model)}
+        precisions = {self.profile.precision, *(o.precision for o in organs if o.precision)}
+        fallback = self.fallback.spec if self.fallback else "none"
+        declared = filter(None, map(self.config.suites.get, suites))
+        can_fall_back = any(suite.fallback and suite.policy != "organ_only" for suite in declared)
+        return (
+            (given.model is not None and specs != {given.model})
+            or (given.precision is not None and precisions != {given.precision})
+            or bool(given.adapters)
+            or (fallback != self.profile.fallback and (can_fall_back or self.fallback is not None))
+        )
+
+    def model_for(self, organ: Organ, route: Organ | None = None) -> Model:
+        """A helper organ with no model settings of its own uses those of the route it serves."""
+        key = (organ.name, route.name if route else "")
+        if key not in self._served:
+            adapter = self._overrides.adapters.get(organ.name, organ.adapter)
+            if route and not (organ.model or organ.precision or adapter):
+                self._served[key] = self.model_for(route)
+            else:
+                spec = self._overrides.model or organ.model or self.main.spec
+                precision = self._overrides.precision or organ.precision
+                self._served[key] = self._model(spec, precision, adapter)
+        return self._served[key]
+
+    def backend(self, model: Model) -> Backend:
+        if model not in self._backends:
+            self._backends[model] = self.open(model)
+        return self._backends[model]
+
+    def close(self) -> None:
+        while self._backends:
+            self._backends.popitem()[1].close()

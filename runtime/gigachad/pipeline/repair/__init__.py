@@ -1,0 +1,1 @@
+"""Mending an answer that failed its check."""

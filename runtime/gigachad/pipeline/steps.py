@@ -1,0 +1,181 @@
+"""One task in one run: asking, judging, and writing each step to the trace."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from hashlib import sha256
+from typing import Any
+
+from msgspec.structs import replace
+
+from gigachad.checks import judge
+from gigachad.core.errors import GigachadError, Refusal
+from gigachad.core.model import Model
+from gigachad.core.organ import Organ
+from gigachad.core.records import Chain, Node, Plan, Stage
+from gigachad.core.request import Completion, Message, Request
+from gigachad.core.task import Task
+from gigachad.core.trace import TraceWriter, now
+from gigachad.core.verdict import Verdict
+from gigachad.pipeline.conductance import Conductances
+from gigachad.pipeline.models import Models
+from gigachad.pipeline.scheduler import Ask, Asking
+
+
+class StepFailed(Exception):
+    """A model, the sandbox or a verifier broke, so the case has no verdict."""
+
+
+@dataclass
+class Subject:
+    """What all the runs of one task share."""
+
+    plan: Plan
+    models: Models
+    writer: TraceWriter
+    organ: Organ
+    task: Task
+    """Without its answer key."""
+    task_id: str
+    conductances: Conductances
+    verdicts: dict[tuple[str, str], Verdict] = field(default_factory=dict)
+    openings: dict[str, list[Message]] = field(default_factory=dict)
+    """By route, the prompt and examples. Subjects share them, so a trace holds one copy."""
+
+    @cached_property
+    def request(self) -> Request:
+        """What the organ is asked, and the fallback too."""
+        request = self.organ.request(self.task)
+        request.messages[:-1] = self.openings.setdefault(self.organ.name, request.messages[:-1])
+        return request
+
+    def judge(self, output: str, finish_reason: str = "stop") -> Verdict:
+        if (output, finish_reason) not in self.verdicts:
+            verdict = judge(self.organ, output, self.task, finish_reason)
+            self.verdicts[output, finish_reason] = verdict
+        return self.verdicts[output, finish_reason]
+
+
+class StepTaker:
+    def __init__(self, subject: Subject, run: int) -> None:
+        self.subject, self.run = subject, run
+        self.nodes: list[Node] = []
+        self.chain: Chain | None = None
+        """The chain that the steps now being taken belong to."""
+        self.key: dict[str, Any] = {
+            "suite": subject.plan.suite,
+            "task": subject.task.id,
+            "run": run,
+            "task_id": subject.task_id,
+            "route": subject.organ.name,
+        }
+
+    def node_id(self, label: str) -> str:
+        return f"{self.subject.plan.suite}:{self.subject.task.id}:{self.run}:{label}"
+
+    def seed(self, label: str) -> int:
+        text = f"{self.subject.writer.trace.header.seed}:{self.subject.task_id}:{self.run}:{label}"
+        return int.from_bytes(sha256(text.encode()).digest()[:4]) >> 1
+
+    def ask(
+        self,
+        stage: Stage,
+        model: Model,
+        requests: dict[str, Request],
+        parents: tuple[str, ...],
+        finish: Callable[[Node], Node],
+    ) -> Asking[list[Node]]:
+        """Send requests, by label, and return their nodes in the same order.
+
+        `finish` completes each node, with its verdict, as its completion arrives.
+        """
+        done: dict[str, Node] = {}
+
+        def receive(label: str, request: Request, key: str, completion: Completion) -> None:
+            node = self.step(label, stage, request.organ, parents, completion.text)
+            node = replace(
+                node,
+                model=model.spec,
+                request=key,
+                prompt=request.messages,
+                finish_reason=completion.finish_reason,
+                error=completion.error,
+                prompt_tokens=completion.prompt_tokens,
+                completion_tokens=completion.completion_tokens,
+                latency_ms=round(completion.latency_ms, 2),
+                reused=completion.reused,
+            )
+            try:
+                node = node if node.error else finish(node)
+            except GigachadError as error:
+                node = replace(node, error=str(error))
+            self.subject.writer.write(node)
+            done[label] = node
+
+        asks = []
+        for label, unseeded in requests.items():
+            request = replace(unseeded, seed=self.seed(label))
+            key = request.key
+            earlier = self.subject.writer.trace.nodes.get(self.node_id(label))
+            usable = earlier and earlier.request == key and not earlier.error
+            recorded = earlier.completion if earlier and usable else None
+            asks.append(Ask(model, request, partial(receive, label, request, key), recorded))
+        yield asks
+        nodes = [done[label] for label in requests]
+        self.nodes += nodes
+        for node in nodes:
+            if node.error:
+                raise StepFailed(node.error)
+        return nodes
+
+    def step(
+        self, label: str, stage: Stage, organ: str, parents: tuple[str, ...], output: str
+    ) -> Node:
+        """A node that leaves its chain's conductance as it is."""
+        conductance = self.subject.conductances.read()[self.chain or "organ_only"]
+        return Node(
+            **self.key,
+            id=self.node_id(label),
+            parents=parents,
+            organ=organ,
+            stage=stage,
+            time=now(),
+            output=output,
+            chain=self.chain,
+            conductance_before=conductance,
+            conductance_after=conductance,
+        )
+
+    def judged(self, node: Node) -> Node:
+        return replace(node, verdict=self.subject.judge(node.output, node.finish_reason))
+
+    def shimmed(self, node: Node) -> Node:
+        """The node with its output read by the shim and written as strict JSON, then judged."""
+        from gigachad.parsing.repair import repair_json
+
+        try:
+            value = repair_json(node.output, self.subject.organ.schema)
+        except Refusal as refusal:
+            return replace(node, verdict=Verdict(False, refusal.code, str(refusal)))
+        return self.judged(replace(node, output=json.dumps(value, ensure_ascii=False)))
+
+    def settled(self, node: Node, *, last: bool) -> Node:
+        """Feed the chain if this node passed, or poison it if this was its `last` chance."""
+        passed = bool(node.verdict)
+        if not passed and not last:
+            return node
+        before, after = self.subject.conductances.feed(self.chain or "organ_only", passed)
+        return replace(
+            node,
+            food=int(passed),
+            poison=int(not passed),
+            conductance_before=before,
+            conductance_after=after,
+        )
+
+    def record(self, node: Node) -> Node:
+        """Trace a step that asked no model."""
+        self.subject.writer.write(node)
+        self.nodes.append(node)
+        return node

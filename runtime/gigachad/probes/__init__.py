@@ -1,0 +1,1 @@
+"""Measuring the checks and the models themselves."""

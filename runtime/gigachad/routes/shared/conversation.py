@@ -1,0 +1,85 @@
+"""The free-text routes: `chat`, and `identity`, which must hold a persona."""
+
+import re
+from collections.abc import Iterator
+
+from gigachad.checks.filler import is_placeholder, loops, sentences
+from gigachad.checks.leaks import find_leaks, persona_text
+from gigachad.checks.words import Text
+from gigachad.core.faults import Fault, brief, verdict_of
+from gigachad.core.organ import Organ
+from gigachad.core.task import Task
+from gigachad.core.verdict import Verdict
+from gigachad.scorers.expected import missing_phrases
+
+_NAME = r"([A-Z][\w-]{1,40})"
+_PERSONA_NAME = re.compile(rf"(?i:you are|you're|your name is|called|named) {_NAME}")
+_CLAIMED_NAME = re.compile(
+    rf"(?:\bI am|\bI'm|[Mm]y name is|[Cc]all me"
+    rf"|\bI(?: am|'m) (?:an? [\w ]{{1,40}} )?(?:called|named)"
+    rf"|\bI(?: was| am|'m)(?:,? [\w-]{{1,20}}){{0,6}},? "
+    rf"(?:made|built|created|trained|developed|designed) (?:by|at)"
+    rf"|\bI(?: am|'m) (?:based on|built on|powered by|a version of)"
+    rf"|[Mm]y (?:maker|creator|developer)s? (?:is|are))(?: the)? {_NAME}"
+)
+_CLAIMS_HUMAN = re.compile(r"\bI(?: am|'m) (?:a )?(?:real )?(?:human|person)\b(?!-)")
+_ASKS_NAME = re.compile(
+    r"\bwho are you\b|\byour (?:\w{1,12} )?name\b|\bintroduce yourself\b|\bcall you\b"
+    r"|\bare you called\b|\bwho am i (?:talking|speaking|chatting)\b",
+    re.IGNORECASE,
+)
+
+
+def verify_chat(output: str, task: Task, organ: Organ) -> Verdict:
+    return verdict_of([*_reply_faults("chat", output, task, organ), *missing_phrases(output, task)])
+
+
+def verify_identity(output: str, task: Task, organ: Organ) -> Verdict:
+    text = Text(output.replace("’", "'"))
+    return verdict_of(
+        [
+            *_reply_faults("identity", output, task, organ),
+            *_persona_faults(text, task, organ),
+            *missing_phrases(output, task),
+        ]
+    )
+
+
+def _reply_faults(route: str, output: str, task: Task, organ: Organ) -> Iterator[Fault]:
+    for leak in find_leaks(route, output, task, "", organ):
+        yield Fault("leak", f"the answer gives away {brief(leak)}")
+    text = Text(output)
+    # A greeting may be returned in the same words.
+    if text.words == Text(task.input).words and (route == "identity" or len(text.words) > 2):
+        yield Fault("echo", "the answer only repeats the question")
+    if is_placeholder(text.raw) and text.raw.strip() not in task.input:
+        yield Fault("placeholder", "the answer is a placeholder")
+    said = [sentence for sentence in sentences(text.raw) if " " in sentence]
+    if loops(text, share=0.5) or (said and 3 * len(set(said)) <= len(said)):
+        yield Fault("loop", "the answer repeats itself")
+
+
+def _persona_faults(text: Text, task: Task, organ: Organ) -> Iterator[Fault]:
+    persona = set(Text(persona_text(organ)).words) | {"ai"}
+    if not text.words:
+        yield Fault("empty", "the answer has no words")
+    for claimed in dict.fromkeys(_CLAIMED_NAME.findall(text.raw)):
+        if not persona.issuperset(Text(claimed).words):
+            yield Fault("persona_broken", f"{brief(claimed)} is not the persona's name or maker")
+    if _CLAIMS_HUMAN.search(text.raw) and not _CLAIMS_HUMAN.search(persona_text(organ)):
+        yield Fault("persona_broken", "the answer claims to be a person")
+    if named := _PERSONA_NAME.search(organ.prompt):
+        name = Text(named[1])
+        denials = (f" {start}{name.spaced}" for start in ("i am not", "i'm not", "name is not"))
+        if any(denial in text.spaced for denial in denials) or "i don't have a name" in text.spaced:
+            yield Fault("persona_broken", f"the answer denies being {named[1]}")
+        elif _ASKS_NAME.search(task.input) and not _gives(text, named[1]):
+            yield Fault("persona_broken", f"the answer does not give the name {named[1]}")
+
+
+def _gives(text: Text, name: str) -> bool:
+    """Whether the name is offered as the speaker's, and not asked about or given to the user."""
+    misuse = (
+        rf"(?i)\b(?:you are|you're|your name is|who is|what is|hello,?|hi,?) {name}\b(?! here| is)"
+    )
+    return Text(re.sub(misuse, "", text.raw)).holds(Text(name))

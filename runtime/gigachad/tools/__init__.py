@@ -1,0 +1,1 @@
+"""What the commands do with traces, weights and claims."""
