@@ -33,21 +33,25 @@ class _NamedTemplate(msgspec.Struct):
     template: str
 
 
-def locate(name: str) -> Path:
+def locate(name: str, revision: str | None = None) -> Path:
     """The folder for a path or a Hugging Face id. A model fetched once needs no network again."""
-    if folder := on_disk(name):
+    if folder := on_disk(name, revision):
         return folder
     import huggingface_hub as hub
 
     progress.show(f"fetching {name}", always=True)
     try:
-        return Path(hub.snapshot_download(name, allow_patterns=_WANTED, ignore_patterns=["*/*"]))
+        return Path(
+            hub.snapshot_download(
+                name, revision=revision, allow_patterns=_WANTED, ignore_patterns=["*/*"]
+            )
+        )
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
         raise BackendError(f"{name} is not a folder, and fetching it failed: {cause}") from None
 
 
-def on_disk(name: str) -> Path | None:
+def on_disk(name: str, revision: str | None = None) -> Path | None:
     """None for a Hugging Face id that has yet to be fetched whole."""
     folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
     if folder.is_dir():
@@ -57,7 +61,8 @@ def on_disk(name: str) -> Path | None:
     import huggingface_hub as hub
 
     with suppress(BackendError, ValueError):
-        if isinstance(cached := hub.try_to_load_from_cache(name, "config.json"), str):
+        cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(cached, str):
             folder = Path(cached).parent
             tokenizer = (folder / "tokenizer.json", folder / "tokenizer_config.json")
             if all(path.exists() for path in (*weight_files(folder), *tokenizer)):

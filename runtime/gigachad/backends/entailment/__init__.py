@@ -1,0 +1,44 @@
+"""Whether one text follows from another, by a small model on the embedded engine.
+
+Importing this is cheap. The model is fetched, converted and loaded by the first question.
+"""
+
+import threading
+from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from gigachad.backends.entailment.classifier import Classifier
+
+MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
+REVISION = "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
+VERSION = f"{MODEL}@{REVISION[:12]} int8 1"
+"""All that decides the probabilities. It belongs in the version of any scorer that uses them."""
+
+_loading = threading.Lock()
+
+
+class Relation(NamedTuple):
+    """Probabilities, which add up to 1."""
+
+    entailment: float
+    neutral: float
+    contradiction: float
+
+
+def relations(pairs: Iterable[tuple[str, str]]) -> list[Relation]:
+    """For each premise and hypothesis. A pair that is too long for the model is an error."""
+    return loaded().relations(pairs)
+
+
+def loaded() -> "Classifier":
+    with _loading:
+        return _load()
+
+
+@cache
+def _load() -> "Classifier":
+    from gigachad.backends.entailment.classifier import Classifier
+
+    return Classifier(MODEL, REVISION)
