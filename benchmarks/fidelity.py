@@ -13,7 +13,7 @@ from gigachad.backends.protocol import complete
 from gigachad.config import load_config
 from gigachad.core.model import Model
 from gigachad.core.request import Request
-from gigachad.tasks import load_suite
+from gigachad.pipeline.suites import load_suite
 
 Answer = tuple[list[int], list[int]]
 

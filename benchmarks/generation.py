@@ -32,7 +32,7 @@ from gigachad.backends.registry import open_backend
 from gigachad.config import load_config
 from gigachad.core.model import Model
 from gigachad.core.request import Decoding, Request
-from gigachad.tasks import load_suite
+from gigachad.pipeline.suites import load_suite
 from gigachad.tools.ledger import organ_fingerprint
 
 ONE_AT_A_TIME = ("llama-cpp-python", "transformers")

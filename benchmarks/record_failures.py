@@ -23,7 +23,7 @@ from gigachad.checks import judge
 from gigachad.config import load_config
 from gigachad.core.digest import digest
 from gigachad.pipeline.models import Models, Overrides
-from gigachad.tasks import load_tasks
+from gigachad.tasks.tasks import load_tasks
 
 TEMPERATURES = (0.0, 0.8, 0.8, 0.8)
 

@@ -27,7 +27,7 @@ from gigachad.core.request import Request
 from gigachad.pipeline.models import Models, Overrides
 from gigachad.pipeline.runner import Runner
 from gigachad.results.stats import estimate
-from gigachad.tasks import load_tasks
+from gigachad.tasks.tasks import load_tasks
 from gigachad.tools.ledger import organ_fingerprint
 
 CONFIG = load_config()

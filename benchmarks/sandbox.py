@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gigachad import Task, verify
-from gigachad.tasks import load_tasks
+from gigachad.tasks.tasks import load_tasks
 
 
 def reference(task: Task) -> str:

@@ -1,6 +1,7 @@
 """Setting the plugin up in a project that uses it."""
 
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -20,9 +21,9 @@ _MARKERS = {
 }
 
 
-def activate(config: pytest.Config, root: Path) -> None:
+def activate(config: pytest.Config, root: Path, typed: dict[str, Any]) -> None:
     with usage_errors():
-        options = Options.read(config, load_config(root))
+        options = Options.read(config, load_config(root), typed)
     suites = dict.fromkeys(options.project.suites, "a gigachad suite; loads a model")
     for name, purpose in (suites | _MARKERS).items():
         config.addinivalue_line("markers", f"{name}: {purpose}")
@@ -36,15 +37,16 @@ def activate(config: pytest.Config, root: Path) -> None:
 
         source = Worker(config.workerinput, options)
     else:
-        from pytest_gigachad.session import InProcess, Session
+        from pytest_gigachad.in_process import InProcess
+        from pytest_gigachad.session import Session
 
-        conductor = Session(config, options)
-        register(conductor, "gigachad-conductor")
-        source = InProcess(conductor)
+        session = Session(config, options)
+        register(session, "gigachad-session")
+        source = InProcess(session)
         if config.getoption("tx", None) and config.getoption("dist", "no") != "no":
             from pytest_gigachad.xdist.controller import Controller
 
-            register(Controller(conductor), "gigachad-controller")
+            register(Controller(session), "gigachad-controller")
     register(source, "gigachad-source")
     register(Collection(config, options, source), "gigachad-collection")
     register(Cases(options, source), "gigachad-cases")

@@ -12,8 +12,8 @@ from pytest_gigachad.collection import FIXTURE, case_of
 from pytest_gigachad.options import Options
 from pytest_gigachad.source import Case, Source
 
-FAILED_CHECK = "gigachad_failed_check"
-"""A report's attribute, in ASCII JSON for xdist's sake: a case whose own assert failed."""
+CASE = "gigachad_case"
+"""A report's attribute, in ASCII JSON for xdist's sake: its case, and how its own assert failed."""
 NOTE = "gigachad_report"
 """A test's `record_property` under this name is printed at the end of the run."""
 _MISS = pytest.StashKey[str]()
@@ -50,14 +50,14 @@ class Cases:
         excused = case.task.id in self._options.known_failures(case.suite)
         try:
             yield
-            if str(case.task.extra.get("expect_ok")).lower() != "false":
+            if not case.task.should_miss:
                 outcome.check()
             return True
         except AssertionError as error:
             if not isinstance(error, Miss) and not excused:
                 raise
             miss = printable(str(error))
-        if self._options.project.suites[case.suite].must_pass and not excused:
+        if self._must_pass(case):
             pyfuncitem.stash[_BY_VERDICT] = True
             pytest.fail(miss, pytrace=False)
         # Not pytest.xfail(), whose traceback takes longer to format than the test took to run.
@@ -74,16 +74,28 @@ class Cases:
                 (name, printable(str(value)) if name == NOTE else value)
                 for name, value in report.user_properties
             ]
-        if call.when == "call" and call.excinfo is None and _MISS in item.stash:
+        case, error, failure = case_of(item), call.excinfo, None
+        if not isinstance(case, Case):
+            if report.failed and error and error.errisinstance(BackendError):
+                report.longrepr = printable(str(error.value))  # The cause is not in the code.
+            return report
+        # In a subtest, a miss is reported here and never reaches the end of the test's function.
+        is_miss = error is not None and error.errisinstance(Miss)
+        if error and is_miss and not self._must_pass(case):
+            report.outcome, report.wasxfail = "skipped", printable(str(error.value))
+        elif call.when == "call" and error is None and _MISS in item.stash:
             report.outcome, report.wasxfail = "skipped", item.stash[_MISS]
             del item.stash[_MISS]  # A plugin may run the test again.
-        elif report.failed and isinstance(case := case_of(item), Case):
+        elif report.failed:
             # A model's text in an assert's message could drive the terminal, or kill a worker.
             if (text := printable(report.longreprtext)) != report.longreprtext:
                 report.longrepr = text
-            if not (call.when == "call" and _BY_VERDICT in item.stash):
-                failure = call.excinfo.exconly() if call.excinfo else str(report.longrepr)
-                setattr(report, FAILED_CHECK, json.dumps([*case.key, failure]))
-        elif report.failed and call.excinfo and call.excinfo.errisinstance(BackendError):
-            report.longrepr = printable(str(call.excinfo.value))  # The cause is not in the code.
+            if not (is_miss or (call.when == "call" and _BY_VERDICT in item.stash)):
+                failure = error.exconly() if error else str(report.longrepr)
+        if failure or call.when == "setup":
+            setattr(report, CASE, json.dumps([*case.key, failure]))
         return report
+
+    def _must_pass(self, case: Case) -> bool:
+        excused = case.task.id in self._options.known_failures(case.suite)
+        return self._options.project.suites[case.suite].must_pass and not excused

@@ -1,13 +1,15 @@
 """One test for each task and run, and none that needs a model unless it was asked for."""
 
 import re
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property
 
 import pytest
 
 from gigachad.core.errors import GigachadError
+from gigachad.core.task import Task, slice_values
+from pytest_gigachad.last_failed import failed_last_time
 from pytest_gigachad.options import Options, usage_errors
-from pytest_gigachad.plugin import options_given
 from pytest_gigachad.source import Case, Selection, Source
 
 FIXTURE = "outcome"
@@ -37,14 +39,22 @@ class Collection:
         typed = (here / word.partition("::")[0] for word in config.getoption("file_or_dir") or ())
         self._paths = {path.resolve() for path in typed} - {options.project.root.resolve()}
         self._left_out: set[str] = set()
+        self._with_a_test: set[str] = set()
+        """The suites for which some test, selected or not, takes the fixture."""
+
+    @cached_property
+    def _failed(self) -> set[str]:
+        return failed_last_time(self._config)
 
     def _is_wanted(self, node: pytest.Item, markers: set[str]) -> bool:
         if markers & self._words:
             return True
         if self._words & self._model_markers and "not" not in self._words:
             return False  # -m is about to leave it out.
+        if node.nodeid.partition("[")[0] in self._failed:
+            return True
         path = node.path.resolve()
-        return options_given(self._config) or any(map(path.is_relative_to, self._paths))
+        return self._options.any_given or any(map(path.is_relative_to, self._paths))
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         markers = {marker.name for marker in metafunc.definition.iter_markers()}
@@ -53,6 +63,7 @@ class Collection:
             return
         if len(suites) > 1:
             pytest.fail(f"a test belongs to one suite, not {' and '.join(suites)}", pytrace=False)
+        self._with_a_test.add(suites[0])
         if self._is_wanted(metafunc.definition, markers):
             self._parametrize(metafunc, suites[0])
 
@@ -81,11 +92,17 @@ class Collection:
             if needs_model and not self._is_wanted(item, markers):
                 self._left_out |= needs_model
                 dropped.append(item)
+            elif isinstance(case := case_of(item), Case) and not self._is_chosen(case.task):
+                dropped.append(item)
             else:
                 kept.append(item)
         if dropped:
             self._config.hook.pytest_deselected(items=dropped)
             items[:] = kept
+
+    def _is_chosen(self, task: Task) -> bool:
+        wanted = self._options.where.items()
+        return all(not values.isdisjoint(slice_values(task, column)) for column, values in wanted)
 
     def pytest_report_collectionfinish(self) -> list[str]:
         names = ", ".join(sorted(self._left_out))
@@ -94,15 +111,55 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         selection: Selection = {}
-        for item in session.items:
-            case = case_of(item)
-            if case is None or _is_marked_to_skip(item):
-                continue
+        items = [item for item in session.items if not _is_marked_to_skip(item)]
+        faults = [*_shared_calls(items), *([] if session.testsfailed else self._untested(items))]
+        for case in map(case_of, items):
             if isinstance(case, GigachadError):
-                with usage_errors():
-                    self._source.refuse(case)
-            else:
+                faults.append(case)
+            elif case is not None:
                 # A run builds on the conductances of those before it, so they are made too.
                 runs = selection.setdefault(case.suite, {})
                 runs[case.task.id] = max(runs.get(case.task.id, 0), case.run + 1)
+        for fault in faults[:1]:
+            with usage_errors():
+                self._source.refuse(fault)
         self._source.select(selection)
+
+    def _untested(self, items: list[pytest.Item]) -> Iterator[GigachadError]:
+        """A suite that was asked for and has nothing to run it would be green with no gate."""
+        named = re.split(r"\bnot\b", self._config.getoption("markexpr") or "")[0]
+        asked = set(re.findall(r"\w+", named)) if not self._failed else set()
+        asked.update(
+            mark.name for item in items if not case_of(item) for mark in item.iter_markers()
+        )
+        for suite in sorted(asked & self._options.project.suites.keys() - self._with_a_test):
+            yield GigachadError(
+                f"the suite {suite} was asked for, but no test runs it; write one with"
+                f" @pytest.mark.{suite} that takes the `{FIXTURE}` fixture"
+            )
+
+
+def _shared_calls(items: list[pytest.Item]) -> Iterator[GigachadError]:
+    """A task is answered once for all its tests, so no fixture may vary what it is answered by."""
+    first: dict[tuple[str, str], int] = {}
+    for item in items:
+        if not (isinstance(item, pytest.Function) and isinstance(case_of(item), Case)):
+            continue
+        for name in item.callspec.indices.keys() - {FIXTURE}:
+            value = id(item.callspec.params[name])
+            if first.setdefault((item.nodeid.partition("[")[0], name), value) != value and (
+                _reaches_a_fixture(item, name)
+            ):
+                yield GigachadError(
+                    f"{item.originalname} varies the fixture `{name}`, but each task is answered"
+                    " once for all its tests, so the variants would share one call. Declare a"
+                    " suite for each, or write an ordinary test with `llm` and `grade`"
+                )
+                return
+
+
+def _reaches_a_fixture(item: pytest.Function, name: str) -> bool:
+    """False for a plain argument of the test, which is used only after the answer has come."""
+    fixtures = item._fixtureinfo.name2fixturedefs
+    is_plain = fixtures[name][-1].func.__module__.startswith("_pytest.")
+    return not is_plain or any(name in found[-1].argnames for found in fixtures.values())

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from gigachad.core.errors import GigachadError, unknown
+from gigachad.core.secrets import redacted
 from gigachad.core.settings import Config, Policy
 from gigachad.core.terminal import printable
 from gigachad.pipeline.models import Models, Overrides
@@ -40,10 +42,14 @@ class Options:
     update: bool
     out: Path
     resume: bool
+    where: dict[str, set[str]]
+    """By column, the values of the tasks to run."""
     command: str
+    """This run again. Other plugins' options may hold secrets, and are left out."""
+    any_given: bool
 
     @classmethod
-    def read(cls, config: pytest.Config, project: Config) -> "Options":
+    def read(cls, config: pytest.Config, project: Config, typed: dict[str, Any]) -> "Options":
         given, here = config.option, config.invocation_params.dir
         runs = 1 if given.gigachad_runs is None else given.gigachad_runs
         if not 1 <= runs <= MAX_RUNS:
@@ -63,13 +69,18 @@ class Options:
         files = _pairs(given.gigachad_tasks, "tasks", "suite", project.suites)
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
-        def path(typed: str) -> Path:
-            return here / os.path.expanduser(typed)  # noqa: PTH111 - Path's raises on ~draft.csv
+        def path(text: str) -> Path:
+            return here / os.path.expanduser(text)  # noqa: PTH111 - Path's raises on ~draft.csv
 
-        def folder(typed: str | None, default: str) -> Path:
-            return path(typed) if typed else project.root / default
+        def folder(text: str | None, default: str) -> Path:
+            return path(text) if text else project.root / default
 
-        words = [word for word in config.invocation_params.args if word != "--gigachad-update"]
+        where: dict[str, set[str]] = {}
+        for text in given.gigachad_where or ():
+            column, equals, value = text.partition("=")
+            if not equals:
+                raise GigachadError(f"--gigachad-where takes COLUMN=VALUE, not {text!r}")
+            where.setdefault(column, set()).add(value)
         return cls(
             project=project,
             models=Models(project, overrides),
@@ -82,11 +93,24 @@ class Options:
             update=given.gigachad_update,
             out=folder(given.gigachad_out, f"reports/runs/{stamp}"),
             resume=given.gigachad_resume,
-            command=shlex.join(["pytest", *map(str, words)]),
+            where=where,
+            command=redacted(shlex.join(_own_words(config, typed))),
+            any_given=bool(typed),
         )
 
     def known_failures(self, suite: str) -> tuple[str, ...]:
         return self.models.profile.known_failures.get(suite, ())
+
+
+def _own_words(config: pytest.Config, typed: dict[str, Any]) -> Iterator[str]:
+    yield "pytest"
+    yield from map(str, config.getoption("file_or_dir") or ())
+    for flag, name in (("-m", "markexpr"), ("-k", "keyword")):
+        yield from (flag, words) if (words := config.getoption(name)) else ()
+    for name, given in typed.items():
+        for value in given if isinstance(given, list) else [given]:
+            if not isinstance(value, bool):
+                yield f"--gigachad-{name}={value}"
 
 
 def _pairs(typed: list[str] | None, option: str, what: str, known: Iterable[str]) -> dict[str, str]:

@@ -3,12 +3,15 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-# Everything defaults to None or False, so that `options_given` can tell what was typed.
+from pytest_gigachad import hookspecs
+
+# Everything defaults to None or False, so that `typed_options` can tell what was typed.
 _OPTIONS: dict[str, dict[str, object]] = {
-    "runs": {"type": int, "metavar": "N", "help": "times to run each task (default: 1)"},
+    "runs": {"type": int, "metavar": "N", "help": "the least runs of each task (default: 1)"},
     "seed": {"type": int, "metavar": "N", "help": "the base seed for sampling (default: 0)"},
     "policy": {"choices": ["pick", "escalate", "organ_only"], "help": "how chains are chosen"},
     "profile": {"metavar": "NAME", "help": "the models and baseline to use"},
@@ -17,11 +20,16 @@ _OPTIONS: dict[str, dict[str, object]] = {
     "adapter": {"action": "append", "metavar": "ORGAN=DIR", "help": "try a LoRA adapter"},
     "precision": {"choices": ["int8", "int4", "fp32"], "help": "try another quantisation"},
     "tasks": {"action": "append", "metavar": "SUITE=FILE", "help": "other tasks for a suite"},
+    "where": {"action": "append", "metavar": "COLUMN=VALUE", "help": "only these tasks"},
     "baselines": {"metavar": "DIR", "help": "where baselines are (default: baselines/)"},
     "update": {"action": "store_true", "help": "record this result as the baseline"},
     "out": {"metavar": "DIR", "help": "where results go (default: a new one in reports/runs/)"},
-    "resume": {"action": "store_true", "help": "continue the run in --gigachad-out"},
+    "resume": {"action": "store_true", "help": "continue an unfinished run in --gigachad-out"},
 }
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -30,9 +38,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(f"--gigachad-{name}", **settings)
 
 
-def options_given(config: pytest.Config) -> bool:
-    values = (config.getoption(f"gigachad_{name}") for name in _OPTIONS)
-    return any(value is not None and value is not False for value in values)
+def typed_options(config: pytest.Config) -> dict[str, Any]:
+    values = {name: config.getoption(f"gigachad_{name}") for name in _OPTIONS}
+    return {
+        name: value for name, value in values.items() if value is not None and value is not False
+    }
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -42,8 +52,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if root := _find_project(config):
         from pytest_gigachad.activation import activate
 
-        activate(config, root)
-    elif options_given(config):
+        activate(config, root, typed_options(config))
+    elif typed_options(config):
         raise pytest.UsageError("there is no gigachad.toml here; `gigachad init` writes a project")
 
 

@@ -1,28 +1,31 @@
 """The one process that runs the pipeline, writes the trace and judges the run."""
 
 import json
-from collections.abc import Generator, Iterator
-from contextlib import closing
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
 from functools import cache
 from threading import Event
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import msgspec
 import pytest
 
-from gigachad.core.errors import GigachadError
 from gigachad.core.progress import progress
-from gigachad.core.records import Check, Plan, Result
+from gigachad.core.records import Check, Gate, Result
+from gigachad.core.secrets import redacted
 from gigachad.core.task import Task
-from gigachad.core.terminal import printable
-from gigachad.core.trace import TRACE_NAME, CaseKey
-from pytest_gigachad.cases import FAILED_CHECK
+from pytest_gigachad.cases import CASE
+from pytest_gigachad.last_failed import LastFailed
 from pytest_gigachad.options import Options, usage_errors
 from pytest_gigachad.progress_stream import ProgressStream
+from pytest_gigachad.results_folder import ResultsFolder
 from pytest_gigachad.source import Selection
-from pytest_gigachad.terminal import Ending
+from pytest_gigachad.terminal import Terminal
 
 if TYPE_CHECKING:
     from gigachad.pipeline.runner import Runner
+    from gigachad.results.settling import Settling
 
 
 class Session:
@@ -30,107 +33,116 @@ class Session:
         self.options = options
         self.cancel = Event()
         self.tasks = cache(self._load)
-        self._runner: Runner | None = None
+        self._config, self._open = config, ExitStack()
+        self._started: tuple[Runner, Settling, ResultsFolder] | None = None
         self._failures: list[tuple[str, str, int, str]] = []
-        self._ending = Ending(config, options)
-        config.pluginmanager.register(self._ending, "gigachad-ending")
+        self._terminal, self._last_failed = Terminal(config), LastFailed()
+        config.pluginmanager.register(self._terminal, "gigachad-terminal")
+        config.pluginmanager.register(self._last_failed, "gigachad-last-failed")
         config.pluginmanager.register(ProgressStream(config), "gigachad-progress")
 
     def _load(self, suite: str) -> list[Task]:
-        from gigachad.tasks import load_suite
+        from gigachad.pipeline.suites import load_suite
 
         return load_suite(self.options.project, suite, self.options.task_files.get(suite))
 
-    def start(self, selection: Selection) -> Iterator[Result]:
+    def start(self, selection: Selection) -> None:
+        from gigachad.pipeline.planning import plan_suite
         from gigachad.pipeline.runner import Runner
+        from gigachad.results.settling import Settling
 
         options = self.options
-        # In the file's order, so that the order of the tests changes nothing.
-        suites = [suite for suite in options.project.suites if suite in selection]
-        self._runner = Runner(
+        plans = [
+            plan_suite(
+                options.models,
+                suite,
+                self.tasks(suite),
+                selection[suite],
+                policy=options.policy,
+                own_tasks=suite not in options.task_files,
+            )
+            for suite in options.project.suites  # So that the order of the tests changes nothing.
+            if suite in selection
+        ]
+        folder = self._open.enter_context(closing(ResultsFolder(options.out)))
+        runner = Runner(
             options.models,
-            [self._plan(suite, selection[suite]) for suite in suites],
-            options.out / TRACE_NAME,
+            plans,
+            folder.trace,
             seed=options.seed,
             resume=options.resume,
             cancel=self.cancel,
         )
-        self._ending.remove_stale_files()
-        return self._runner.results()
+        self._open.enter_context(closing(runner))
+        self._started = runner, Settling(runner, options.baselines, update=options.update), folder
+        folder.remove_stale_files()
 
-    def _plan(self, name: str, runs: dict[str, int]) -> Plan:
-        suite, tasks = self.options.project.suites[name], self.tasks(name)
-        policy = self.options.policy or suite.policy
-        can_fall_back = suite.fallback and policy != "organ_only"
-        return Plan(
-            suite=name,
-            policy=policy,
-            fallback=can_fall_back and self.options.models.fallback is not None,
-            tasks=tasks,
-            runs={task.id: list(range(runs[task.id])) for task in tasks if task.id in runs},
-            must_pass=suite.must_pass,
-            scored=suite.scored,
-            known_failures=self.options.known_failures(name),
-        )
+    def results(self) -> Iterator[Result]:
+        """Those that are still to be made."""
+        return self._started[1].results() if self._started else iter(())
 
     def note_failure(self, suite: str, task: str, run: int, failure: str) -> None:
-        self._failures.append((suite, task, run, failure))
+        self._failures.append((suite, task, run, redacted(failure)))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if failed := getattr(report, FAILED_CHECK, None):
-            self.note_failure(*json.loads(failed))
+        if noted := getattr(report, CASE, None):
+            suite, task, run, failure = json.loads(noted)
+            self._last_failed.tests[suite].add(report.nodeid)
+            if failure and report.failed:  # A plugin may have made it a first try, to be run again.
+                self.note_failure(suite, task, run, failure)
 
     # Inside the terminal's wrapper, which closes the line of dots, and outside the sources'.
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        with self._open:
+            try:
+                return (yield)
+            finally:
+                if self._started:
+                    with self._started[0].writer.lock, usage_errors():
+                        self._conclude(session, *self._started)
+
+    def _conclude(
+        self, session: pytest.Session, runner: "Runner", settling: "Settling", folder: ResultsFolder
+    ) -> None:
+        from gigachad.results.conclude import conclude
+        from gigachad.results.judge import Judge
+
+        options, writer = self.options, runner.writer
+        progress.clear()
+        for suite, task, run, failure in sorted(self._failures):
+            writer.write(Check(suite=suite, task=task, run=run, failure=failure))
+        judge = Judge(
+            config=options.project,
+            baselines=options.baselines,
+            update=options.update,
+            baselines_given=options.baselines_given,
+            command=options.command,
+            references=settling.references,
+        )
+        conclusion = conclude(writer.trace, judge, self._further_gates)
+        conclusion.summary["resumed_completions"] = runner.reused
+        writer.write(conclusion.judgement)
+        self._last_failed.note(conclusion.judgement.gates)
+        self._terminal.report_gates(session, conclusion.judgement.gates)
+        out = os.path.relpath(folder.path, self._config.invocation_params.dir)
+        resumed = f"resumed: {runner.reused:,} completions reused from an unfinished run\n"
+        self._terminal.show(
+            writer.trace, conclusion.text, resumed * options.resume + f"results: {out}"
+        )
+        folder.write(writer.trace, conclusion)
+        self._config.hook.pytest_gigachad_summary(summary=conclusion.summary)
+
+    def _further_gates(self, summary: dict[str, Any]) -> list[Gate]:
+        """A hook that breaks is a failed gate, so that the run keeps its results and is red."""
         try:
-            return (yield)
-        finally:
-            if runner := self._runner:
-                with closing(runner), runner.writer.lock, usage_errors():
-                    progress.clear()
-                    for suite, task, run, failure in sorted(self._failures):
-                        runner.writer.write(Check(suite=suite, task=task, run=run, failure=failure))
-                    self._ending.conclude(session, runner.writer)
+            replies = self._config.hook.pytest_gigachad_gates(summary=summary)
+            gates = [gate for reply in replies for gate in _each(reply)]
+            return msgspec.convert(msgspec.to_builtins(gates), list[Gate])
+        except Exception as error:
+            cause = redacted(f"{type(error).__name__}: {error}")
+            return [Gate("pytest_gigachad_gates", "fail", cause)]
 
 
-class InProcess:
-    """A test that needs a result drives the pipeline until it arrives, so -x and Ctrl-C stop it."""
-
-    def __init__(self, conductor: Session) -> None:
-        self._conductor = conductor
-        self._selection: Selection = {}
-        self._results: Iterator[Result] = iter(())
-        self._arrived: dict[CaseKey, Result] = {}
-
-    def tasks(self, suite: str) -> list[Task]:
-        return self._conductor.tasks(suite)
-
-    def refuse(self, error: GigachadError) -> None:
-        raise error
-
-    def select(self, selection: Selection) -> None:
-        self._selection = selection
-
-    def result(self, key: CaseKey) -> Result | None:
-        try:
-            while key not in self._arrived and (result := next(self._results, None)):
-                self._arrived[result.suite, result.task, result.run] = result
-        except GigachadError as error:
-            pytest.exit(printable(str(error)), pytest.ExitCode.USAGE_ERROR)
-        return self._arrived.get(key)
-
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        option = session.config.option
-        will_run = not (option.collectonly or getattr(option, "setupplan", False))
-        if session.testsfailed and not option.continue_on_collection_errors:
-            will_run = False
-        if self._selection and will_run:
-            with usage_errors():
-                self._results = self._conductor.start(self._selection)
-        finished = yield
-        with usage_errors():
-            for _ in self._results:  # A skipped test does not take its task out of the rates.
-                pass
-        return finished
+def _each(reply: Any) -> Iterable[object]:
+    return [reply] if isinstance(reply, Gate | dict) else reply

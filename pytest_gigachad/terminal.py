@@ -1,20 +1,14 @@
-"""The end of a run: gates as test reports, the result files and the terminal's summary."""
+"""What pytest shows at the end of a run: gates as test reports, and the summary."""
 
-import json
-import os
 from typing import Literal
 
 import pytest
 
-from gigachad.core.errors import GigachadError
-from gigachad.core.files import write_text
 from gigachad.core.records import Gate, Result
 from gigachad.core.terminal import printable
-from gigachad.core.trace import Trace, TraceWriter
+from gigachad.core.trace import Trace
 from pytest_gigachad.cases import NOTE
-from pytest_gigachad.options import Options
 
-_FILES = _JSON, _MARKDOWN, _PAGE = ("summary.json", "summary.md", "report.html")
 _SHOWN_MISSES, _SHOWN_CHARACTERS = 5, 300
 _PHASES: tuple[Literal["setup", "call", "teardown"], ...] = ("setup", "call", "teardown")
 _OUTCOMES: dict[str, Literal["passed", "failed", "skipped"]] = {
@@ -24,43 +18,16 @@ _OUTCOMES: dict[str, Literal["passed", "failed", "skipped"]] = {
 }
 
 
-class Ending:
-    def __init__(self, config: pytest.Config, options: Options) -> None:
-        self._config, self._options = config, options
+class Terminal:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
         self._notes: list[str] = []
         self._text = ""
 
-    def remove_stale_files(self) -> None:
-        """A run that is killed must not leave an earlier run's summary to be read as its own."""
-        for path in (self._options.out / name for name in _FILES):
-            try:
-                path.unlink(missing_ok=True)
-            except OSError as error:
-                raise GigachadError(f"cannot write {path}: {error.strerror}") from None
+    def show(self, trace: Trace, *parts: str) -> None:
+        self._text = "\n\n".join(filter(None, [self._misses(trace), *parts]))
 
-    def conclude(self, session: pytest.Session, writer: TraceWriter) -> None:
-        from gigachad.report import render
-        from gigachad.results.conclude import conclude
-
-        options, trace = self._options, writer.trace
-        conclusion = conclude(
-            trace,
-            options.project,
-            baselines=options.baselines,
-            update=options.update,
-            baselines_given=options.baselines_given,
-            command=options.command,
-        )
-        writer.write(conclusion.judgement)
-        self._report_gates(session, conclusion.judgement.gates)
-        out = os.path.relpath(options.out, self._config.invocation_params.dir)
-        parts = [self._misses(trace), conclusion.text, f"results: {out}"]
-        self._text = "\n\n".join(filter(None, parts))
-        write_text(options.out / _JSON, json.dumps(conclusion.summary) + "\n")
-        write_text(options.out / _MARKDOWN, conclusion.markdown)
-        write_text(options.out / _PAGE, render(trace, conclusion.summary))
-
-    def _report_gates(self, session: pytest.Session, gates: list[Gate]) -> None:
+    def report_gates(self, session: pytest.Session, gates: list[Gate]) -> None:
         """Each gate is reported as a test, so that JUnit files and the exit status include it."""
         hook = self._config.hook
         for gate in gates:

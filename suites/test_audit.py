@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.config import load_config
-from gigachad.probes.audit import audit_route
+from gigachad import audit_route, load_config
 
 
 def pytest_generate_tests(metafunc):

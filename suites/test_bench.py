@@ -5,10 +5,7 @@ import pytest
 
 import gigachad
 import gigachad_kernels
-from gigachad.backends.protocol import complete
-from gigachad.pipeline.dispatch import dispatch
-from gigachad.probes.architectures import Architectures, as_table
-from gigachad.tasks import load_suite
+from gigachad import Architectures, complete, dispatch, load_suite
 
 pytestmark = pytest.mark.bench
 
@@ -56,5 +53,5 @@ def test_generation(benchmark, gigachad_config, gigachad_lineup, tasks, batch):
 def test_architectures(benchmark, gigachad_lineup, tasks, record_property):
     rows = benchmark.pedantic(Architectures(gigachad_lineup, tasks).measure)
     benchmark.extra_info["architectures"] = rows
-    record_property("gigachad_report", as_table(rows))
+    record_property("gigachad_report", Architectures.as_table(rows))
     assert all(row["tasks"] == len(tasks) for row in rows)

@@ -1,6 +1,6 @@
 import pytest
 
-from gigachad.probes.determinism import Determinism
+from gigachad import Determinism
 
 
 @pytest.fixture(scope="module")

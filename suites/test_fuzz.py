@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.config import load_config
-from gigachad.probes.fuzz.properties import fuzz_route, fuzz_shim
+from gigachad import fuzz_route, fuzz_shim, load_config
 
 pytestmark = pytest.mark.fuzz
 

@@ -6,8 +6,6 @@ import shlex
 
 import pytest
 
-from gigachad.core.files import read_text, write_text
-
 FORMAT = 1
 # Rows, columns and settings. A steep beta takes the engine's float64 path.
 CASES = {
@@ -54,14 +52,17 @@ def test_baseline(device, pytestconfig, gigachad_config):
     path = folder / "physarum" / f"{device}.json"
     if pytestconfig.getoption("gigachad_update", False):
         record = {"format": FORMAT, "cases": measured}
-        write_text(path, json.dumps(record, indent=2, sort_keys=True) + "\n")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".tmp")  # So that a kill leaves the old baseline whole.
+        draft.write_text(json.dumps(record, indent=2, sort_keys=True) + "\n")
+        draft.replace(path)
 
     words = ["pytest", "-m", "physarum", "--gigachad-update"]
     command = shlex.join([*words, f"--gigachad-baselines={chosen}"] if chosen else words)
     if not path.exists():
         pytest.fail(f"there is no baseline at {path}; record one with: {command}", pytrace=False)
     try:
-        stored = json.loads(read_text(path))
+        stored = json.loads(path.read_bytes())
     except json.JSONDecodeError as error:
         pytest.fail(
             f"{path}:{error.lineno}: {error.msg}; replace it with: {command}", pytrace=False

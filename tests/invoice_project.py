@@ -19,9 +19,7 @@ schema = { type = "object", required = ["total"], properties = { total.type = "n
 [suites.bills]
 tasks = "bills.jsonl"
 route = "bill"
-
-[gates.bills]
-rescue_floor = 0
+policy = "escalate"
 """
 CLERKS = """
 import os

@@ -26,6 +26,7 @@ schema = { type = "object", required = ["word"], properties = { word = { type = 
 [suites.words]
 tasks = "words.jsonl"
 route = "echo"
+policy = "escalate"
 """
 TEST = """\
 import pytest
@@ -38,9 +39,21 @@ MIXED = ["organ", "shim", "wound", "fallback", "never", "luck", "luck", "organ"]
 _INI = "[pytest]\naddopts = --strict-markers -p no:hypothesispytest -p no:benchmark -p no:anyio\n"
 
 # pytester forgets what a run imported, and importing these again for each run is slow.
-for _name in ("single", "pipeline.wound", "report", "results.conclude", "taskfiles"):
+for _name in (
+    "pipeline.one_request",
+    "pipeline.repair.wound",
+    "report",
+    "results.settling",
+    "taskfiles",
+):
     import_module(f"gigachad.{_name}")
-for _name in ("pytest_gigachad.activation", "pytest_gigachad.session", "jsonschema", "tabulate"):
+for _name in (
+    "pytest_gigachad.activation",
+    "pytest_gigachad.session",
+    "filelock",
+    "jsonschema",
+    "tabulate",
+):
     import_module(_name)
 
 

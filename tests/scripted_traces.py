@@ -5,6 +5,7 @@ from gigachad.core.settings import Config, Gates
 from gigachad.core.task import Task, task_id
 from gigachad.core.trace import Trace
 from gigachad.results.conclude import conclude
+from gigachad.results.judge import Judge
 
 MISS = {"ok": False, "code": "invalid_json", "reason": "not JSON", "organ_code": "invalid_json"}
 PASS = {"ok": True, "code": "ok", "reason": "passed", "organ_code": "invalid_json"}
@@ -66,7 +67,7 @@ def records(
         for name, script in scripts.items()
         if (selected := [run for run, letter in enumerate(script) if letter != "_"])
     }
-    plan = {"policy": "escalate", "fallback": True} | plan
+    plan = {"policy": "escalate", "fallback": True, "recorded_answers": suite == "rescue"} | plan
     yield Plan(suite=suite, tasks=list(rows.values()), runs=runs, **plan)
     traits = {"repeatable": exact, "organ_repeatable": exact, "instruction_set": "avx2"}
     yield Fingerprint(suite=suite, parts=PARTS | (parts or {}), **traits | (fingerprint or {}))
@@ -100,14 +101,14 @@ class Project:
     ):
         trace = trace_of(scripts, *extra, **more)
         gates = {suite: Gates(**limits or {}) for suite in trace.plans}
-        return conclude(
-            trace,
-            Config(root=self.root, gates=gates),
+        judge = Judge(
+            config=Config(root=self.root, gates=gates),
             baselines=self.root / "baselines",
             update=update,
             baselines_given=given,
             command=command,
         )
+        return conclude(trace, judge)
 
     def record(self, scripts, *extra, **options):
         return self.run(scripts, *extra, update=True, **options)

@@ -14,7 +14,7 @@ import pytest
 from execnet import Channel
 
 from gigachad.backends.protocol import Backend
-from gigachad.backends.registry import open_backend
+from gigachad.backends.registry import declares, open_backend
 from gigachad.core.errors import GigachadError
 from gigachad.core.model import Model
 from gigachad.core.records import Result
@@ -41,8 +41,8 @@ def _send_unless_dead(send: Callable[..., None], name: str, **arguments: object)
 
 
 class Controller:
-    def __init__(self, conductor: Session) -> None:
-        self._conductor = conductor
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._lock, self._loading = Lock(), Lock()
         self._here = wire.this_machine()
         self._links: dict[str, Link] = {}
@@ -54,9 +54,9 @@ class Controller:
         self._thread: Thread | None = None
         self._error: BaseException | None = None
         self._over = False
-        self._cancel = conductor.cancel
+        self._cancel = session.cancel
         self._crashes: list[str] = []
-        self._session: pytest.Session | None = None
+        self._tests: pytest.Session | None = None
 
     def pytest_configure_node(self, node: Any) -> None:
         name, results, models = node.gateway.id, *(node.gateway.newchannel() for _ in range(2))
@@ -72,7 +72,7 @@ class Controller:
             case ["tasks", suite]:
                 try:
                     with self._loading:
-                        tasks = self._conductor.tasks(suite)
+                        tasks = self._session.tasks(suite)
                     wire.send(channel, tasks)
                 except GigachadError as error:
                     wire.send(channel, str(error))
@@ -105,15 +105,16 @@ class Controller:
 
     def _open(self, model: Model) -> Backend:
         remote = [link for name, link in self._machines.items() if name != self._here]
-        if not remote or model.kind in ("openai", "replay"):
+        if not remote or declares(model.spec, "remote"):
             return open_backend(model)
         return SpreadBackend(model, remote, here=self._here in self._machines)
 
     def _run(self, selection: Selection) -> None:
         try:
             if selection and not self._error and not self._cancel.is_set():
-                self._conductor.options.models.open = self._open
-                for result in self._conductor.start(selection):
+                self._session.options.models.open = self._open
+                self._session.start(selection)
+                for result in self._session.results():
                     key = (result.suite, result.task, result.run)
                     with self._lock:
                         self._arrived[key] = result
@@ -152,12 +153,12 @@ class Controller:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self) -> None:
-        if self._session and (self._session.shouldfail or self._session.shouldstop):
+        if self._tests and (self._tests.shouldfail or self._tests.shouldstop):
             self._stop()
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        self._session = session
+        self._tests = session
         try:
             self._heard(_TEST_LOOP)
             finished = yield
@@ -169,7 +170,7 @@ class Controller:
                 self._thread.join(_GRACE_SECONDS)
             for suite in sorted(self._selection or ())[:1]:
                 for crash in self._crashes:
-                    self._conductor.note_failure(suite, "(xdist)", 0, crash)
+                    self._session.note_failure(suite, "(xdist)", 0, crash)
         if self._error:
             with usage_errors():
                 raise self._error

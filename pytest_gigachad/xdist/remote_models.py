@@ -53,7 +53,7 @@ class Link:
             self._channel.close()
 
 
-class _Remote:
+class _Remote(Backend):
     def __init__(self, model: Model, link: Link) -> None:
         self._model, self._link = model, link
         [[self.repeatable, self.batch_invariant]] = link.call("traits", model)
@@ -69,11 +69,8 @@ class _Remote:
             if reply:
                 yield reply[0], msgspec.convert(reply[1], Completion)
 
-    def close(self) -> None:
-        pass
 
-
-class SpreadBackend:
+class SpreadBackend(Backend):
     def __init__(self, model: Model, links: list[Link], *, here: bool) -> None:
         self._spec = model.spec
         self._members: list[Backend] = []

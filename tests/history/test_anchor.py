@@ -7,7 +7,8 @@ from gigachad.config import load_config
 from gigachad.core.records import Check
 from gigachad.core.task import Task
 from gigachad.core.verdict import PASS
-from gigachad.tasks import load_suite, load_tasks
+from gigachad.pipeline.suites import load_suite
+from gigachad.tasks.tasks import load_tasks
 from stored_runs import BROKEN, WRONG, Run, declare, project
 
 A, B, C, D = (Task(f"sum {name}", name, "sums") for name in "abcd")

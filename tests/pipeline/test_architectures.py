@@ -6,8 +6,8 @@ from gigachad.config import load_config
 from gigachad.core.errors import BackendError, GigachadError
 from gigachad.core.task import Task
 from gigachad.pipeline.models import Models, Overrides
-from gigachad.probes.architectures import Architectures, as_table
-from gigachad.tasks import load_suite
+from gigachad.pipeline.suites import load_suite
+from gigachad.probes.architectures import Architectures
 
 GUESSER = """
 from gigachad.core.request import Completion
@@ -35,7 +35,7 @@ def test_each_architecture_gets_credit_for_its_own_stages_alone(project):
         "organs with fallback": (2, 5),
         "large model alone": (1, 5),
     }
-    assert as_table(list(rows.values())).count("not reported") == 5
+    assert Architectures.as_table(list(rows.values())).count("not reported") == 5
 
 
 @pytest.mark.parametrize(("word", "passed"), [("0", 1), ("3", 0)])

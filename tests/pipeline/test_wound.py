@@ -1,13 +1,13 @@
 import json
 
 import pytest
+from gigachad.pipeline.repair.diagnoses import DIAGNOSES
 from llguidance import LLMatcher
 
 import gigachad
 from gigachad.config import load_config
 from gigachad.core.request import Completion
 from gigachad.pipeline.repair import schemas
-from gigachad.pipeline.repair.diagnoses import DIAGNOSES
 
 KETTLE = "A kettle must boil fast, but a stronger element trips the fuse. Resolve."
 ANSWER = {

@@ -13,7 +13,7 @@ CHECKOUT = Path(__file__).parents[2]
 READER = """
 import json
 from gigachad.config import load_config
-from gigachad.tasks import load_suite
+from gigachad.pipeline.suites import load_suite
 
 ANSWERS = {task.input: task.expected for task in load_suite(load_config(), "invoices")}
 

@@ -10,7 +10,9 @@ from gigachad import verify
 from gigachad.config import load_config
 from gigachad.core.errors import GigachadError
 from gigachad.core.task import task_id
-from gigachad.tasks import load_suite, load_tasks, read_rows
+from gigachad.pipeline.suites import load_suite
+from gigachad.tasks.rows import read_rows
+from gigachad.tasks.tasks import load_tasks
 
 A, B = '{"id": "a", "input": "x, é"}', '{"id": "b", "input": "да"}'
 SAME_TASKS = {

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gigachad.tasks import load_tasks
+from gigachad.tasks.tasks import load_tasks
 from gigachad.tools.training import copies
 from gigachad.tools.training.copies import CopyFinder
 

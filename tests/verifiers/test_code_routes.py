@@ -7,7 +7,7 @@ from gigachad.config import load_config
 from gigachad.core.task import Task
 from gigachad.parsing.code_task import entry_point_of, given_code, visible_examples
 from gigachad.probes.audit.code_variants import harmless_code, wrong_code
-from gigachad.tasks import load_tasks
+from gigachad.tasks.tasks import load_tasks
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 PROMPT = 'import math\n\ndef half(n):\n    """Round down.\n    >>> half(5)\n    2\n    """\n'

@@ -6,7 +6,7 @@ import pytest
 from gigachad import verify
 from gigachad.checks import fingerprint
 from gigachad.config import load_config
-from gigachad.tasks import load_tasks
+from gigachad.tasks.tasks import load_tasks
 
 TASKS = Path(__file__).parents[2] / "suites" / "tasks"
 SOURCE = (

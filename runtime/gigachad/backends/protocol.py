@@ -1,26 +1,57 @@
 """The contract that every backend keeps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from threading import Event
-from typing import Protocol
 
 from gigachad.core.errors import BackendError
+from gigachad.core.model import Model
 from gigachad.core.request import Completion, Request
+from gigachad.core.secrets import redacted
 
 INSTRUCTION_SET = "instruction_set"
 """The part of a backend's fingerprint that names the processor, where rounding depends on it."""
+UNVERIFIED = "unverified"
+"""The `weights` of a model that is known by its name alone."""
 
 
-class Backend(Protocol):
-    """Creating one is cheap: nothing is fetched or loaded until it is needed."""
+class Backend:
+    """Subclass it, and write `answer` or, to batch, `generate`.
 
-    repeatable: bool
+    Creating one is cheap: nothing is fetched or loaded until it is needed. Other code knows a
+    backend only by what it declares here. All but the first two are read from the class.
+    """
+
+    repeatable = False
     """The same request always gives the same text on one machine."""
-    batch_invariant: bool
+    batch_invariant = False
     """The text does not depend on which other requests are in flight."""
+    pure = False
+    """Nothing but a greedy request decides its text, so asking twice is a waste."""
+    takes_precision = False
+    takes_adapter = False
+    has_logits = False
+    """It has `chat`, `context`, `logits` and `score`."""
+    remote = False
+    """It only asks a service, so one xdist machine does for all."""
+    stand_in = False
+    """It runs no known model, so its figures are no evidence about one."""
+    recorded = False
+    """It has only the answers that were recorded, so no further runs can be drawn."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @classmethod
+    def readiness(cls, model: Model) -> tuple[bool, str]:
+        """For `gigachad doctor`, which downloads nothing and contacts no server."""
+        return True, "was not examined"
 
     def fingerprint(self) -> dict[str, str]:
         """What decides the text, by part: `weights`, `tokenizer`, `chat_template` and so on."""
+        return {"weights": UNVERIFIED}
+
+    def answer(self, request: Request) -> Completion:
+        raise BackendError(f"{type(self).__name__} defines neither `answer` nor `generate`")
 
     def generate(
         self, requests: Sequence[Request], cancel: Event
@@ -29,19 +60,13 @@ class Backend(Protocol):
 
         A fault in one request is a failed completion. `BackendError` fails all that remain.
         """
+        for index, request in enumerate(requests):
+            if cancel.is_set():
+                return
+            yield index, self.answer(request)
 
     def close(self) -> None:
         """Free memory and connections."""
-
-
-def one_by_one(
-    answer: Callable[[Request], Completion], requests: Sequence[Request], cancel: Event
-) -> Iterator[tuple[int, Completion]]:
-    """`generate`, for a backend that cannot batch."""
-    for index, request in enumerate(requests):
-        if cancel.is_set():
-            return
-        yield index, answer(request)
 
 
 def complete(backend: Backend, requests: Sequence[Request]) -> list[Completion]:
@@ -50,5 +75,5 @@ def complete(backend: Backend, requests: Sequence[Request]) -> list[Completion]:
     completions = [done[index] for index in range(len(requests))]
     for completion in completions:
         if completion.error:
-            raise BackendError(completion.error)
+            raise BackendError(redacted(completion.error))
     return completions

@@ -1,21 +1,22 @@
 """The user's own function as a model."""
 
-import inspect
 import time
-from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from pathlib import Path
-from threading import Event
 
-from gigachad.backends.checkpoint import file_digest
-from gigachad.backends.protocol import one_by_one
+from msgspec.structs import replace
+
+from gigachad.backends.protocol import UNVERIFIED, Backend
 from gigachad.core.errors import GigachadError
 from gigachad.core.model import Model
 from gigachad.core.request import Completion, Request
-from gigachad.core.usercode import load_object
+from gigachad.core.usercode import code_digest, load_object
 
 
-class PythonBackend:
+class PythonBackend(Backend):
     """A function declares `repeatable` or `batch_invariant` as attributes of its own."""
+
+    stand_in = True
 
     def __init__(self, model: Model) -> None:
         self._name = model.target
@@ -25,30 +26,27 @@ class PythonBackend:
         self.repeatable = bool(getattr(self._function, "repeatable", False))
         self.batch_invariant = bool(getattr(self._function, "batch_invariant", False))
 
+    @classmethod
+    def readiness(cls, model: Model) -> tuple[bool, str]:
+        return True, "is your own code (not imported)"
+
     def fingerprint(self) -> dict[str, str]:
-        source = getattr(inspect.getmodule(self._function), "__file__", None)
-        code = file_digest(Path(source))[:16] if source else ""
-        return {"weights": "unverified", "function": self._name, "source": code}
+        code = code_digest(self._name, self._function)
+        return {"weights": UNVERIFIED, "function": self._name, "source": code}
 
-    def generate(
-        self, requests: Sequence[Request], cancel: Event
-    ) -> Iterator[tuple[int, Completion]]:
-        return one_by_one(self._call, requests, cancel)
-
-    def _call(self, request: Request) -> Completion:
+    def answer(self, request: Request) -> Completion:
         started = time.perf_counter()
+        # The function may edit what it is given, which the trace and other requests share.
+        messages = [message.copy() for message in request.messages]
+        schema = request.schema and deepcopy(request.schema)
         try:
-            text = self._function(request)
-        except (Exception, SystemExit) as error:
+            text = self._function(replace(request, messages=messages, schema=schema))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # Such as a test's timeout, which a hung call has caused.
             return Completion.failed(f"{self._name} raised {type(error).__name__}: {error}")
         if isinstance(text, Completion):
             return text
         if not isinstance(text, str):
             return Completion.failed(f"{self._name} returned {type(text).__name__}, not text")
         return Completion(text, latency_ms=(time.perf_counter() - started) * 1000)
-
-    def close(self) -> None:
-        pass
-
-
-create = PythonBackend

@@ -1,12 +1,48 @@
-"""From a model spec, such as `cpu:REPO`, to its backend."""
+"""From a model spec, such as `cpu:REPO`, to its backend and what that declares."""
 
-from importlib import import_module
+from typing import Literal
 
 from gigachad.backends.protocol import Backend
+from gigachad.core.errors import BackendError, GigachadError
+from gigachad.core.extensions import installed, load_extension
 from gigachad.core.model import Model
+from gigachad.core.secrets import redacted, without_address
+
+Trait = Literal[
+    "pure", "takes_precision", "takes_adapter", "has_logits", "remote", "stand_in", "recorded"
+]
+
+
+def declares(spec: str, trait: Trait) -> bool:
+    """False for a spec from a stored result whose backend is not installed here."""
+    kind = spec.partition(":")[0]
+    return kind in installed("backend") and getattr(load_extension("backend", kind), trait, False)
+
+
+def check_adapter(model: Model) -> None:
+    if model.adapter and not declares(model.spec, "takes_adapter"):
+        raise GigachadError(f"the {model.kind} backend cannot load the adapter {model.adapter}")
 
 
 def open_backend(model: Model) -> Backend:
-    """Each backend's module is imported only when used, and has a `create(model)`."""
-    backend: Backend = import_module(f"gigachad.backends.{model.kind}").create(model)
+    check_adapter(model)
+    try:
+        backend: Backend = load_extension("backend", model.kind)(model)
+    except GigachadError:
+        raise
+    except Exception as error:
+        cause = f"the {model.kind} backend raised {type(error).__name__}: {error}"
+        raise BackendError(redacted(cause)) from None
     return backend
+
+
+def readiness(model: Model) -> tuple[bool, str]:
+    check_adapter(model)
+    examine = getattr(load_extension("backend", model.kind), "readiness", Backend.readiness)
+    usable, detail = examine(model)
+    return usable, detail
+
+
+def portable(spec: str) -> str:
+    """A recording's path and a server's URL belong to one machine, and a baseline is committed."""
+    return spec.partition(":")[0] if declares(spec, "recorded") else without_address(spec)

@@ -1,68 +1,43 @@
-"""Judging one answer: the steps that every route shares, then the route's own verifier."""
+"""Judging an answer as production would, without its key. Only this steers a repair."""
 
-from collections.abc import Mapping
-from typing import Any
-
-import msgspec
-from msgspec.structs import replace
-
-from gigachad.checks.declared import run_declared
-from gigachad.checks.fingerprints import fingerprint
-from gigachad.config import load_config
-from gigachad.core.errors import GigachadError, Refusal
+from gigachad.checks.verifier import verifier_of
+from gigachad.core.digest import digest
+from gigachad.core.errors import Refusal
+from gigachad.core.functions import require_asserts
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
-from gigachad.core.verdict import Verdict
-from gigachad.parsing.think import drop_think
+from gigachad.core.usercode import code_digest, load_object
+from gigachad.core.verdict import PASS, Verdict
+from gigachad.parsing.answer import answer_in
 
-__all__ = ["MAX_CHARACTERS", "fingerprint", "judge", "verify"]
+__all__ = ["check", "check_fingerprint"]
 
-MAX_CHARACTERS = 2_000_000
-_REPORTS_SHAPE = "gigachad.routes.ariz.check:"
-
-
-def verify(route: str, output: str, task: str | Mapping[str, Any] | Task) -> Verdict:
-    """Judge `output` as an answer to `task`: the input text, a task row, or a Task."""
-    if not isinstance(output, str):
-        raise GigachadError(f"the output must be text, not {type(output).__name__}")
-    return judge(load_config().route(route), output, _as_task(task))
+VERSION = 1
+"""Of the steps that every organ shares: reading the answer, its schema and its filler."""
 
 
-def judge(organ: Organ, output: str, task: Task, finish_reason: str = "stop") -> Verdict:
+def check(organ: Organ, output: str, task: Task, finish_reason: str = "stop") -> Verdict:
     """Raises for a broken sandbox or a broken verifier, and never because of the output."""
     try:
-        return run_declared(_answer_in(output, finish_reason), task, organ)
+        answer, verdict = answer_in(output, finish_reason), PASS
+        if organ.schema is not None and organ.check_schema:
+            from gigachad.checks.schemas import schema_verdict
+
+            verdict = schema_verdict(answer, task, organ)
+        if verdict and organ.verifier:
+            text = answer if organ.answer == "code" else answer.strip()
+            verdict = verifier_of(organ.verifier, organ.root)(text, task, organ)
     except Refusal as refusal:
-        verdict = Verdict(False, refusal.code, str(refusal))
-        reports_shape = (organ.verifier or "").startswith(_REPORTS_SHAPE)
-        return replace(verdict, shape=False) if reports_shape else verdict
+        return Verdict(False, refusal.code, str(refusal))
+    return verdict
 
 
-def _answer_in(output: str, finish_reason: str) -> str:
-    if len(output) > MAX_CHARACTERS:
-        raise Refusal(f"the answer is over {MAX_CHARACTERS:,} characters", "too_large")
-    if finish_reason == "length":
-        raise Refusal("the answer was cut off at the token limit", "truncated")
-    answer = drop_think(output)
-    if not answer.strip():
-        raise Refusal("the answer is empty", "empty")
-    return answer
-
-
-def _as_task(task: str | Mapping[str, Any] | Task) -> Task:
-    if isinstance(task, Task):
-        return task
-    if isinstance(task, str):
-        return Task(task)
-    if not isinstance(task, Mapping):
-        raise GigachadError(f"a task is text or a row with an `input`, not {type(task).__name__}")
-    known = set(Task.__struct_fields__) - {"extra"}
-    row = {key: value for key, value in task.items() if key in known and value is not None}
-    row["id"] = str(row.get("id", ""))
-    row["extra"] = {str(key): value for key, value in task.items() if key not in known}
-    if isinstance(row.get("input"), dict | list):
-        row["input"] = msgspec.json.encode(row["input"]).decode()
-    try:
-        return msgspec.convert(row, Task)
-    except msgspec.ValidationError as error:
-        raise GigachadError(f"bad task row: {error}") from None
+def check_fingerprint(organ: Organ) -> str:
+    """It loads the organ's functions, so a broken one is found before any model is asked."""
+    parts = [VERSION, organ.schema, organ.check_schema, organ.reject_filler]
+    if organ.verifier:
+        parts.append(verifier_of(organ.verifier, organ.root).function.fingerprint)
+    if organ.model_class:
+        require_asserts(f"the model {organ.model_class}")
+        parts.append(code_digest(organ.model_class, load_object(organ.model_class, organ.root)))
+    return digest(parts)

@@ -13,8 +13,7 @@ from gigachad.core.organ import Example, Organ
 from gigachad.core.task import Task
 from gigachad.core.usercode import load_object
 from gigachad.core.verdict import Verdict
-from gigachad.parsing.strict import parse_json, too_deep
-from gigachad.scorers.expected import decoded
+from gigachad.parsing.strict import decoded, parse_json, too_deep
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -54,6 +53,8 @@ def schema_verdict(output: str, task: Task, organ: Organ) -> Verdict:
     faults = _schema_faults(answer, compiled.validator, organ.name)
     if organ.model_class and not faults:
         faults = _model_faults(output, load_object(organ.model_class, organ.root))
+    if not organ.reject_filler:
+        return verdict_of(faults)
     faults += _filler_faults(answer, task, compiled.choices)
     for example in organ.examples:
         faults += _copy_faults(answer, task, example, compiled.choices)

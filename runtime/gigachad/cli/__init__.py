@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from gigachad import __version__
 from gigachad.core.errors import GigachadError
 from gigachad.core.terminal import printable
+from gigachad.core.version import VERSION
 
 COMMANDS = {
     "run": "send one request through the pipeline and print its envelope",
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="gigachad", description="Test pipelines of small local language models."
     )
-    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose)

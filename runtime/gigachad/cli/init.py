@@ -33,14 +33,15 @@ def main(arguments: Namespace) -> int:
     folder: Path = arguments.folder
     if os.path.lexists(folder) and not folder.is_dir():
         raise GigachadError(f"{folder}: not a folder")
-    # In a project that does not declare the ARIZ suites, their tests could only fail.
+    manifest = starter.manifest()
+    # In a project that does not declare the sample suites, their tests could only fail.
     declared = not os.path.lexists(folder / CONFIG_NAME) or (
-        load_config(folder).suites.keys() >= set(starter.SUITES)
+        load_config(folder).suites.keys() >= set(manifest.suites)
     )
     files = {CONFIG_NAME: starter.starter_config(), ".gitignore": starter.GITIGNORE}
     if not any(os.path.lexists(folder / name) for name in _PYTEST_SETTINGS):
         files["pytest.ini"] = starter.PYTEST_INI
-    files |= starter.copied_files((starter.ARIZ_FILES if declared else ()) + starter.CHECK_FILES)
+    files |= starter.copied_files((manifest.suite_files if declared else ()) + manifest.check_files)
     for name, text in files.items():
         if os.path.lexists(folder / name):
             hint = "; it should ignore reports/runs/" if name == ".gitignore" else ""
@@ -56,8 +57,8 @@ def main(arguments: Namespace) -> int:
     steps = [] if folder == Path() else [f"cd {shlex.quote(str(folder))}"]
     steps.append("pytest                            # audit and fuzz the verifiers; loads no model")
     if declared:
-        steps.append("pytest -m ariz --gigachad-runs=5  # fetches the models on first use")
+        steps.append(f"{manifest.command}  # fetches the models on first use")
     else:
-        print(f"\nThe ARIZ suites were left out, since your {CONFIG_NAME} does not declare them.")
+        print(f"\nThe sample suites were left out, since your {CONFIG_NAME} does not declare them.")
     print(printable("\n  ".join(["\nNext:", *steps])))
     return 0

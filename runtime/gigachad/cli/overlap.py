@@ -6,9 +6,10 @@ from pathlib import Path
 
 from gigachad.config import load_config
 from gigachad.core.errors import GigachadError
+from gigachad.pipeline.suites import load_suite
 from gigachad.results.page import Lines, Table, as_text
 from gigachad.results.wording import plural
-from gigachad.tasks import load_suite, load_tasks
+from gigachad.tasks.tasks import load_tasks
 from gigachad.tools.training.copies import CopyFinder
 from gigachad.tools.training.overlap import find_overlaps
 from gigachad.tools.training.scored import ScoredTasks

@@ -7,11 +7,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any, get_args
 
-from gigachad.backends.registry import open_backend
+from gigachad.backends.registry import declares, open_backend
 from gigachad.core.errors import GigachadError
 from gigachad.core.files import read_text
-from gigachad.core.model import Model
-from gigachad.core.organ import Precision
+from gigachad.core.model import Model, Precision
 from gigachad.core.progress import progress
 
 # No tokenizer packs more text than this into a token, so a large file is not tokenized whole.
@@ -35,7 +34,7 @@ def main(arguments: Namespace) -> int:
     text = read_text(arguments.text)[: arguments.tokens * _MAX_CHARACTERS_A_TOKEN]
     is_spec = ":" in arguments.model and not Path(arguments.model).exists()
     model = Model(arguments.model if is_spec else f"cpu:{arguments.model}", arguments.precision)
-    if model.kind not in ("cpu", "exllamav2"):
+    if not declares(model.spec, "has_logits"):
         raise GigachadError(f"perplexity needs logits, which the {model.kind} backend lacks")
     backend: Any = open_backend(model)
     backend.fingerprint()

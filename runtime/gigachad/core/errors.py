@@ -7,6 +7,10 @@ class GigachadError(Exception):
     """Bad input or a broken setup."""
 
 
+class SetupError(GigachadError):
+    """A fault that every task would meet, so it stops the run."""
+
+
 class BackendError(GigachadError):
     """A model could not be loaded or asked. It is never counted as a wrong answer."""
 

@@ -1,38 +1,34 @@
-"""From a model spec, such as `cpu:REPO`, to its backend."""
+"""Which model to load, and how."""
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from gigachad.core.errors import GigachadError, unknown
-from gigachad.core.organ import Precision
+from gigachad.core.extensions import installed
 
-_FORMS = {
-    "cpu": "cpu:REPO_OR_FOLDER",
-    "exllamav2": "exllamav2:REPO_OR_FOLDER",
-    "openai": "openai:NAME@URL",
-    "python": "python:MODULE:FUNCTION",
-    "replay": "replay:TRACE",
-}
+Precision = Literal["int8", "int4", "fp32"]
 
 
 class Model(Struct, frozen=True):
-    """Which model to load, and how."""
-
     spec: str
+    """`KIND:TARGET`, where the kind names a backend."""
     precision: Precision = "int8"
     adapter: str | None = None
     root: str = "."
     """The project's folder, where a relative path is looked for after the working folder."""
 
     def __post_init__(self) -> None:
-        if ":" not in self.spec or not self.target:
-            raise GigachadError(f"a model is written as one of: {', '.join(_FORMS.values())}")
-        if self.kind not in _FORMS:
-            raise GigachadError(unknown("backend", self.kind, _FORMS))
-        if self.adapter and self.kind not in ("cpu", "exllamav2"):
-            raise GigachadError(f"the {self.kind} backend cannot load the adapter {self.adapter}")
+        kinds = installed("backend")
+        if not self.target:
+            raise GigachadError(
+                f"a model is written as KIND:TARGET, such as cpu:REPO_OR_FOLDER, where KIND is one"
+                f" of: {', '.join(kinds)}"
+            )
+        if self.kind not in kinds:
+            raise GigachadError(unknown("backend", self.kind, kinds))
 
     @property
     def kind(self) -> str:

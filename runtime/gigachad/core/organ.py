@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from gigachad.core.model import Precision
 from gigachad.core.request import Decoding, Message, Request
 from gigachad.core.task import Task
 
-Precision = Literal["int8", "int4", "fp32"]
+ScorerTable = dict[str, Any]
+"""A scorer's `name`, with its options."""
 
 
 class Example(Struct, frozen=True):
@@ -26,11 +28,17 @@ class Example(Struct, frozen=True):
 
 
 class Organ(Struct, frozen=True, kw_only=True):
-    """An `[organs.NAME]` table. Each organ with a verifier or a schema is also a route."""
+    """An `[organs.NAME]` table. Each organ but the helpers is also a route."""
 
     name: str = ""
     root: Path = Path()
     """The folder that the organ's paths and modules are relative to."""
+    origin: str | None = None
+    """The installed route that it is, or inherits from."""
+    helper: bool = False
+    """It serves other organs' repairs, and takes no request of its own."""
+    fallback_only: bool = False
+    """Only the fallback model answers it. It also takes the requests that match no route."""
 
     prompt: str
     template: str = "{input}"
@@ -45,6 +53,16 @@ class Organ(Struct, frozen=True, kw_only=True):
     """A JSON Schema table, once loaded. Declared as a table, a file or `MODULE:PydanticModel`."""
     model_class: str | None = None
     """The Pydantic model that `schema` was declared as, if it was."""
+    check_schema: bool = True
+    """False where the verifier checks the shape itself, and the schema only guides decoding."""
+    reject_filler: bool = False
+    """Also fail a JSON answer with placeholders, loops or facts copied from an example."""
+    leaks: str | None = None
+    """`MODULE:FUNCTION`, from (output, task, organ, model's name) to what the answer gives away."""
+    scorers: tuple[str | ScorerTable, ...] = ()
+    """For suites that name none."""
+    diagnoses: dict[str, str] = {}
+    """By a verdict's code, what the wound is told. A route's add to the wound's own."""
     repair_schema: Any = None
     """A tighter schema for the wound to decode under. By default, `schema` with bounds added."""
     match: str | None = None
@@ -58,17 +76,27 @@ class Organ(Struct, frozen=True, kw_only=True):
     repetition_penalty: Annotated[float, Meta(gt=0)] = 1.0
     stop: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
 
+    enable_thinking: bool | None = None
+    """For chat templates that have this switch. Unset, the template's own default holds."""
+    template_options: dict[str, Any] = {}
+    """Any other variables for the chat template."""
+
     model: str | None = None
     precision: Precision | None = None
     adapter: str | None = None
 
     @property
-    def is_route(self) -> bool:
+    def has_check(self) -> bool:
         return self.verifier is not None or self.schema is not None
 
     @property
     def decoding(self) -> Decoding:
         return Decoding(**{name: getattr(self, name) for name in Decoding.__struct_fields__})
+
+    @property
+    def chat_options(self) -> dict[str, Any]:
+        switch = {} if self.enable_thinking is None else {"enable_thinking": self.enable_thinking}
+        return self.template_options | switch
 
     def user_turn(self, task: Task | Example) -> str:
         template = self.template.replace("{entry_point}", task.entry_point or "")
@@ -89,4 +117,5 @@ class Organ(Struct, frozen=True, kw_only=True):
             schema=self.schema if self.constrain else None,
             seed=seed,
             decoding=self.decoding,
+            template_options=self.chat_options,
         )

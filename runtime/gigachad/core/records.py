@@ -1,8 +1,8 @@
 """The lines of a trace. Each is a JSON object whose `kind` names its class."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from gigachad.core.request import Completion, FinishReason, Message
 from gigachad.core.settings import Policy
@@ -11,9 +11,8 @@ from gigachad.core.task import Chain as Chain
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
 
-FORMAT = 1
-RESCUE_SUITE = "rescue"
-"""Its rows bring the failed answer with them."""
+FORMAT = 2
+ANY_PROCESSOR = "any"
 Resolver = Literal["organ", "shim", "wound", "fallback"]
 Stage = Literal["organ", "shim", "critic", "draft", "wound", "fallback"]
 
@@ -28,6 +27,7 @@ class Header(Line, frozen=True, kw_only=True):
     version: str
     profile: str
     model: str
+    """The models of the organs that were asked."""
     fallback: str | None
     seed: int
     overridden: bool = False
@@ -49,6 +49,18 @@ class Plan(Line, frozen=True, kw_only=True):
     must_pass: bool = False
     scored: bool = True
     known_failures: tuple[str, ...] = ()
+    recorded_answers: bool = False
+    slices: tuple[str, ...] = ()
+    own_tasks: bool = True
+    """False where the command line gave other tasks."""
+
+
+class Draw(Line, frozen=True, kw_only=True):
+    """More runs were planned, of every selected task, because the model is noisy."""
+
+    suite: str
+    runs: Annotated[int, Meta(ge=1, le=1000)]
+    """How many there are to be in all."""
 
 
 class Fingerprint(Line, frozen=True, kw_only=True):
@@ -56,12 +68,19 @@ class Fingerprint(Line, frozen=True, kw_only=True):
 
     suite: str
     parts: dict[str, str]
-    """Such as `model.weights`, `model.precision`, `ariz.prompt`, `ariz.verifier` and `tasks`."""
+    """Such as `model.weights`, `model.precision`, `ORGAN.prompt`, `ORGAN.verifier` and `tasks`."""
     repeatable: bool
     """Whether every model that the suite may ask is exactly repeatable."""
     organ_repeatable: bool
     """The same, for the organs' models alone."""
     instruction_set: str
+    models: tuple[str, ...] = ()
+    """The specs of the models that answer first."""
+    samples: bool = False
+    """Whether any organ samples."""
+    can_draw: bool = True
+    recipe: dict[str, Any] = {}
+    """The organs and models, whole, from which the suite can be run again."""
 
 
 class CaseLine(Line, frozen=True, kw_only=True):
@@ -124,7 +143,7 @@ class Node(CaseLine, frozen=True, kw_only=True):
 
 
 class Result(CaseLine, frozen=True, kw_only=True):
-    """How one task ended in one run. `ok` and `organ_ok` are scored with the answer key."""
+    """How one task ended in one run. `ok` is "right" if it is `keyed`, and else "checked"."""
 
     task_id: str
     route: str
@@ -134,6 +153,20 @@ class Result(CaseLine, frozen=True, kw_only=True):
     final: str
     organ_ok: bool = False
     organ_code: str = ""
+    keyed: bool = False
+    """Whether a scorer decided `ok`."""
+    checked: bool | None = None
+    """Whether the final answer passed the organ's check. None where the organ has none."""
+    scores: dict[str, float] = {}
+    """By scorer, from 0 to 1."""
+    label: str | None = None
+    """The class that the final answer names, where a scorer reads one."""
+    organ_answer: str | None = None
+    """The organ's own answer, where it is not the final one."""
+    final_by: Resolver | None = None
+    """The stage that wrote the final answer, right or not."""
+    model: str | None = None
+    """The spec of the model that wrote the final answer."""
     shape: bool | None = None
     organ_shape: bool | None = None
     selected_chain: Chain | None = None
@@ -178,4 +211,4 @@ class Judgement(Line, frozen=True, kw_only=True):
     """By suite, how it differs from its baseline: at least `lost`, `gained` and `changed`."""
 
 
-Record = Header | Plan | Fingerprint | Choice | Node | Result | Check | Judgement
+Record = Header | Plan | Draw | Fingerprint | Choice | Node | Result | Check | Judgement

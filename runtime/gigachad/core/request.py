@@ -3,10 +3,12 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from gigachad.core.digest import digest
 
-Message = dict[str, str]
+Message = dict[str, Any]
+"""As in OpenAI's API: `role`, `content` as text, and maybe `tool_calls` or `tool_call_id`."""
 FinishReason = Literal["stop", "length", "error"]
 
 
@@ -29,11 +31,18 @@ class Request(Struct, frozen=True, kw_only=True):
     """A JSON Schema that decoding must follow."""
     seed: int = 0
     decoding: Decoding = Decoding()
+    tools: list[dict[str, Any]] = []
+    """What the model may call. With a `schema` too, the schema is that of a call: it must call."""
+    template_options: dict[str, Any] = {}
+    """Variables for the chat template, such as `enable_thinking`."""
 
     @property
     def key(self) -> str:
         """A hash of the whole request. The order of a schema's keys counts, as it steers."""
-        return digest(self, sort_keys=False)
+        whole = asdict(self)
+        # Left out where unset, so that recordings from before they existed still match.
+        unset = [name for name in ("tools", "template_options") if not whole[name]]
+        return digest({name: whole[name] for name in whole if name not in unset}, sort_keys=False)
 
 
 class Completion(Struct, frozen=True):

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from gigachad.core.errors import GigachadError, unknown
-from gigachad.core.organ import Organ, Precision
+from gigachad.core.model import Precision
+from gigachad.core.organ import Organ, ScorerTable
 
 Policy = Literal["pick", "escalate", "organ_only"]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -23,25 +24,37 @@ class Profile(Struct, frozen=True, kw_only=True):
 
 class Suite(Struct, frozen=True, kw_only=True):
     tasks: str | None = None
+    """A file, or `MODULE:FUNCTION`."""
     route: str | None = None
     """For rows that name none. Without it they are dispatched."""
     limit: Annotated[int, Meta(ge=1)] | None = None
     """Use only the first tasks of the configured file."""
-    policy: Policy = "escalate"
+    policy: Policy = "organ_only"
     fallback: bool = True
     must_pass: bool = False
     scored: bool = True
     """False for tasks that exist to be harvested for training: no baseline and no gates."""
     temperature: Annotated[float, Meta(ge=0)] | None = None
     """Overrides the organs' own, to draw independent samples."""
+    recorded_answers: bool = False
+    """A row's `output` stands in for the organ's answer."""
+    scorers: tuple[str | ScorerTable, ...] = ()
+    """The first decides a pass. All are reported and gated."""
+    slices: tuple[str, ...] = ()
+    """Columns by whose values each metric is also given."""
 
 
 class Gates(Struct, frozen=True, kw_only=True):
     """A `[gates.SUITE]` table. Rates are fractions of 1."""
 
     margin: Share = 0.05
-    """The net loss allowed where both results are exactly repeatable."""
-    rescue_floor: Share = 0.3
+    """The net loss allowed against the baseline."""
+    min_gain: Annotated[float, Meta(gt=0, le=1)] | None = None
+    max_runs: Annotated[int, Meta(ge=1, le=1000)] = 50
+    """The most runs that may be drawn from a noisy model."""
+    floors: dict[str, Share] = {}
+    """By the name of a metric."""
+    rescue_floor: Share | None = None
     pass_floor: Share | None = None
     organ_pass_floor: Share | None = None
     max_token_growth: Growth | None = None
@@ -62,16 +75,18 @@ class Config(Struct, frozen=True, kw_only=True):
     profile: str = "default"
     profiles: dict[str, Profile] = {}
     organs: dict[str, Organ] = {}
+    helpers: dict[str, Organ] = {}
+    """The wound and its critic."""
     suites: dict[str, Suite] = {}
     gates: dict[str, Gates] = {}
     repair: Repair = Repair()
 
     @property
     def routes(self) -> list[str]:
-        return [name for name, organ in self.organs.items() if organ.is_route]
+        return [name for name, organ in self.organs.items() if not organ.helper]
 
     def route(self, name: str) -> Organ:
         organ = self.organs.get(name)
-        if organ is None or not organ.is_route:
+        if organ is None or organ.helper:
             raise GigachadError(unknown("route", name, self.routes))
         return organ

@@ -14,6 +14,7 @@ from gigachad.core.records import (
     FORMAT,
     Check,
     Choice,
+    Draw,
     Fingerprint,
     Header,
     Judgement,
@@ -56,6 +57,9 @@ class Trace:
                 self.results[record.suite, record.task, record.run] = record
             case Plan():
                 self.plans[record.suite] = record
+            case Draw() if plan := self.plans.get(record.suite):
+                runs = {task: list(range(record.runs)) for task in plan.runs}
+                self.plans[record.suite] = msgspec.structs.replace(plan, runs=runs)
             case Fingerprint():
                 earlier = self.fingerprints.get(record.suite, record)
                 parts = earlier.parts | record.parts
@@ -103,6 +107,7 @@ def _read_records(path: Path) -> Iterator[Record]:
         file = path.open("rb")
     except OSError as error:
         raise GigachadError(f"{path}: {error.strerror}") from None
+    version = FORMAT
     with file:
         # A huge file of another kind is refused at its first line, without reading it all.
         for number, line in enumerate(chain([file.readline(_MAX_HEADER)], file), 1):
@@ -114,11 +119,16 @@ def _read_records(path: Path) -> Iterator[Record]:
                 if not line.endswith(b"\n"):
                     return  # The writer was killed in the middle of its last line.
                 raise GigachadError(f"{path}:{number}: not valid JSON: {error}") from None
-            if isinstance(row, dict) and row.get("format", FORMAT) != FORMAT:
+            if isinstance(row, dict) and row.get("kind") == "header":
+                version = row.get("format", 1)
+            if version not in range(1, FORMAT + 1):
                 raise GigachadError(
-                    f"{path}:{number}: trace format {row['format']!r}, but this version reads"
+                    f"{path}:{number}: trace format {version!r}, but this version reads up to"
                     f" format {FORMAT}; upgrade pytest-gigachad"
                 )
+            if version == 1 and isinstance(row, dict) and row.get("kind") == "plan":
+                # Format 1 knew these suites by their names.
+                row["recorded_answers"] = row.get("suite") in ("rescue", "acceptance")
             try:
                 yield msgspec.convert(row, Record)
             except msgspec.ValidationError as error:

@@ -136,3 +136,11 @@ def _not_finite(literal: str) -> NoReturn:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_float=_finite_float, parse_constant=_not_finite
 )
+
+
+def decoded(value: Any) -> Any:
+    """A spreadsheet holds every value as text: read it as JSON where it is JSON."""
+    try:
+        return parse_json(value) if isinstance(value, str) else value
+    except Refusal:
+        return value

@@ -2,16 +2,12 @@
 
 from msgspec.structs import replace
 
-from gigachad.core.errors import GigachadError
-from gigachad.core.records import CHAINS, RESCUE_SUITE, Chain, Choice, Node
+from gigachad.core.errors import GigachadError, SetupError
+from gigachad.core.records import CHAINS, Chain, Choice, Node
 from gigachad.core.verdict import Verdict
 from gigachad.pipeline.conductance import SKIP_BELOW, pick
-from gigachad.pipeline.models import CHAT
 from gigachad.pipeline.scheduler import Asking
 from gigachad.pipeline.steps import StepFailed, StepTaker
-
-_MAY_BRING_OUTPUT = (RESCUE_SUITE, "acceptance")
-"""In any other suite an `output` column may hold right answers, and is left alone."""
 
 
 class Attempt(StepTaker):
@@ -23,13 +19,15 @@ class Attempt(StepTaker):
     def solve(self, *, retry: bool = False) -> Asking[None]:
         self.skipped = {}
         try:
-            if self.subject.organ.name == CHAT:
+            if self.subject.organ.fallback_only:
                 self._choose("organ_7b")
                 yield from self._fall_back(())
             elif self.subject.plan.policy == "pick":
                 yield from self._pick()
             else:
                 yield from self._escalate(retry)
+        except SetupError:
+            raise
         except (StepFailed, GigachadError) as error:
             self.error = str(error)
 
@@ -79,10 +77,8 @@ class Attempt(StepTaker):
             return self.settled(self.judged(node), last=self.chain == "organ_only")
 
         organ, task = self.subject.organ, self.subject.task
-        if self.subject.plan.suite == RESCUE_SUITE and task.output is None:
-            raise StepFailed("a rescue row needs `output`, the failed answer")
-        if self.subject.plan.suite in _MAY_BRING_OUTPUT and task.output is not None:
-            node = self.step("organ", "organ", organ.name, (), task.output)
+        if (recorded := self.subject.recorded_answer) is not None:
+            node = self.step("organ", "organ", organ.name, (), recorded)
             cut = task.extra.get("finish_reason") == "length"
             return self.record(finish(replace(node, finish_reason="length" if cut else "stop")))
         model = self.subject.models.model_for(organ)

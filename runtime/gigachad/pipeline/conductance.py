@@ -40,5 +40,5 @@ class ColdConductances:
 
     def feed(self, chain: Chain, passed: bool) -> tuple[float, float]:
         before = self._values[chain]
-        self._values[chain] = updated(before, passed)
+        self._values = self._values | {chain: updated(before, passed)}  # Copies share the old one.
         return before, self._values[chain]

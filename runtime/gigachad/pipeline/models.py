@@ -6,15 +6,11 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from gigachad.backends.protocol import Backend
-from gigachad.backends.registry import open_backend
+from gigachad.backends.registry import check_adapter, declares, open_backend
 from gigachad.core.errors import GigachadError, unknown
-from gigachad.core.model import Model
-from gigachad.core.organ import Organ, Precision
+from gigachad.core.model import Model, Precision
+from gigachad.core.organ import Organ
 from gigachad.core.settings import Config
-
-CHAT = "chat"
-"""The route that only the fallback model answers."""
-_AS_GIVEN = ("exllamav2", "openai", "python")
 
 
 class Overrides(Struct, frozen=True, kw_only=True):
@@ -41,9 +37,9 @@ class Models:
         specs = [
             overrides.model or organ.model or profile.model for organ in config.organs.values()
         ]
-        if overrides.precision and all(self._model(spec).kind in _AS_GIVEN for spec in specs):
+        if overrides.precision and not any(declares(spec, "takes_precision") for spec in specs):
             raise GigachadError(
-                f"a precision is for cpu models, and would change nothing in {self.main.spec}"
+                f"a precision would change nothing in {self.main.spec}, which runs as it is"
             )
         fallback = overrides.fallback or profile.fallback
         if os.environ.get("NO_7B_FALLBACK", "").lower() not in ("", "0", "false", "no"):
@@ -82,8 +78,9 @@ class Models:
                 self._served[key] = self.model_for(route)
             else:
                 spec = self._overrides.model or organ.model or self.main.spec
-                precision = self._overrides.precision or organ.precision
+                precision = self._overrides.precision or organ.precision or self.main.precision
                 self._served[key] = self._model(spec, precision, adapter)
+                check_adapter(self._served[key])
         return self._served[key]
 
     def backend(self, model: Model) -> Backend:

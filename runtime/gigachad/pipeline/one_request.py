@@ -18,7 +18,7 @@ from gigachad.core.task import Task, task_id
 from gigachad.core.trace import TRACE_NAME
 from gigachad.pipeline.conductance import ColdConductances, Conductances
 from gigachad.pipeline.dispatch import dispatch
-from gigachad.pipeline.models import CHAT, Models, Overrides
+from gigachad.pipeline.models import Models, Overrides
 from gigachad.pipeline.runner import Runner
 
 
@@ -42,7 +42,11 @@ def run(
     _check_input(text)
     config = load_config()
     models = Models(config, Overrides(profile=profile, model=model, fallback=fallback))
-    if probe and route in config.organs and (route == CHAT or route not in config.routes):
+    if (
+        probe
+        and (organ := config.organs.get(route or ""))
+        and (organ.helper or organ.fallback_only)
+    ):
         raise GigachadError(f"the organ {route!r} never answers alone, so it cannot be probed")
     has_fallback = models.fallback is not None and not probe
     chosen = dispatch(config, text, route, allow_chat=has_fallback)

@@ -20,8 +20,8 @@ def set_aside(path: Path) -> None:
         raise GigachadError(f"cannot write {path}: {error.strerror}") from None
 
 
-def earlier_trace(path: Path) -> Trace | None:
-    """None if the earlier run was killed before it had written a whole line."""
+def unfinished_trace(path: Path) -> Trace | None:
+    """A finished run is not resumed: its answers say nothing about the model as it is now."""
     try:
         with path.open("rb") as file:
             started = file.readline().endswith(b"\n")
@@ -29,7 +29,18 @@ def earlier_trace(path: Path) -> Trace | None:
         return None
     except OSError as error:
         raise GigachadError(f"cannot resume {path}: {error.strerror}") from None
-    return read_trace(path) if started else None
+    trace = read_trace(path) if started else None
+    return None if trace is None or _is_finished(trace) else trace
+
+
+def _is_finished(trace: Trace) -> bool:
+    results = (
+        trace.results.get((suite, task, run))
+        for suite, plan in trace.plans.items()
+        for task, runs in plan.runs.items()
+        for run in runs
+    )
+    return trace.judgement is not None and all(result and not result.error for result in results)
 
 
 def check_resumable(
@@ -40,7 +51,8 @@ def check_resumable(
     models: Models,
 ) -> None:
     """Where the earlier run had loaded the fallback, `fingerprints` gains its parts too."""
-    changed = {n for n in ("profile", "seed") if getattr(earlier.header, n) != getattr(header, n)}
+    settings = ("profile", "seed", "fallback")
+    changed = {name for name in settings if getattr(earlier.header, name) != getattr(header, name)}
     for plan in plans:
         if plan.suite in earlier.plans and earlier.plans[plan.suite].policy != plan.policy:
             changed.add("policy")
@@ -51,6 +63,8 @@ def check_resumable(
             changed |= {name for name, _ in now.parts.items() ^ before.parts.items()}
             if before.instruction_set != now.instruction_set:
                 changed.add("instruction set")
+            if before.models != now.models:
+                changed.add("model")
     if changed:
         raise GigachadError(
             f"cannot resume: the fingerprint has changed ({', '.join(sorted(changed))});"

@@ -1,28 +1,27 @@
 """Running suites through the pipeline, into one trace."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
 from pathlib import Path
 from threading import Event
 
-from msgspec.structs import replace
-
-from gigachad import __version__
 from gigachad.core.model import Model
-from gigachad.core.organ import Organ
 from gigachad.core.progress import progress
-from gigachad.core.records import Fingerprint, Header, Plan, Result
+from gigachad.core.records import Draw, Fingerprint, Header, Plan, Result
 from gigachad.core.request import Message
-from gigachad.core.task import Task, task_id
+from gigachad.core.task import UNSUPPORTED, Task, task_id
 from gigachad.core.trace import TraceWriter, now
+from gigachad.core.version import VERSION
 from gigachad.pipeline.chains import Attempt
 from gigachad.pipeline.conductance import ColdConductances, Conductances
-from gigachad.pipeline.dispatch import UNSUPPORTED
 from gigachad.pipeline.fingerprint import has_fallback_parts, take_fingerprint, with_fallback
-from gigachad.pipeline.models import CHAT, Models
-from gigachad.pipeline.resume import check_resumable, earlier_trace, set_aside
+from gigachad.pipeline.judging import Examiner
+from gigachad.pipeline.models import Models
+from gigachad.pipeline.planning import organs_of, reaches_a_model
+from gigachad.pipeline.resume import check_resumable, set_aside, unfinished_trace
 from gigachad.pipeline.scheduler import Scheduler, Steps
-from gigachad.pipeline.scoring import Scorer
+from gigachad.pipeline.scoring import result_of
 from gigachad.pipeline.steps import Subject
 
 Store = Callable[[Fingerprint, str, str], Conductances]
@@ -44,89 +43,104 @@ class Runner:
         cancel: Event | None = None,
         store: Store = lambda *_: ColdConductances(),
     ) -> None:
-        self._models, self._plans, self._retry, self._store = models, plans, retry, store
-        self._cancel = cancel or Event()
-        self._scheduler = Scheduler(models, self._cancel)
+        self.models, self.cancel = models, cancel or Event()
+        self._retry, self._store = retry, store
+        self._scheduler = Scheduler(models, self.cancel)
         self._openings: dict[str, list[Message]] = {}
-        self._routes = {plan.suite: self._organs(plan) for plan in plans}
+        self._reached: dict[tuple[str, str], tuple[int, Conductances | None]] = {}
+        """By suite and task, how many runs are done, and the conductances that they left."""
+        self.examiners = {plan.suite: Examiner(models.config, plan.suite) for plan in plans}
+        self.routes = {plan.suite: organs_of(models.config, plan) for plan in plans}
         self._fingerprints = {
-            plan.suite: take_fingerprint(models, plan, list(self._routes[plan.suite].values()))
+            plan.suite: take_fingerprint(models, plan, list(self.routes[plan.suite].values()))
             for plan in plans
         }
+        asked = {spec: None for each in self._fingerprints.values() for spec in each.models}
         header = Header(
             time=now(),
-            version=__version__,
+            version=VERSION,
             profile=models.profile_name,
-            model=models.main.spec,
+            model=", ".join(asked) or models.main.spec,
             fallback=models.fallback.spec if models.fallback else None,
             seed=seed,
             overridden=models.is_overridden(plan.suite for plan in plans),
             organs=tuple(models.config.organs),
         )
-        earlier = earlier_trace(path) if resume else None
+        earlier = unfinished_trace(path) if resume else None
         if earlier:
             check_resumable(earlier, header, plans, self._fingerprints, models)
         else:
             set_aside(path)
         self.writer = TraceWriter(path, header, earlier)
+        self._inherited = {name for name, node in self.writer.trace.nodes.items() if not node.error}
+        self.reused = 0
+        """How many completions came from the run that this one resumes."""
         for plan in plans:
             self.writer.write(plan)
             self.writer.write(self._fingerprints[plan.suite])
 
-    def _organs(self, plan: Plan) -> dict[str, Organ]:
-        config = self._models.config
-        names = sorted({task.route or UNSUPPORTED for task in plan.tasks} - {UNSUPPORTED})
-        suite = config.suites.get(plan.suite)
-        if suite is None or suite.temperature is None:
-            return {name: config.route(name) for name in names}
-        return {name: replace(config.route(name), temperature=suite.temperature) for name in names}
-
     def results(self) -> Iterator[Result]:
-        """Each result as it is reached, already traced."""
-        total, done = sum(len(runs) for plan in self._plans for runs in plan.runs.values()), 0
-        for plan in self._plans:
-            if self._cancel.is_set():
+        """Each planned result that is not yet made, as it is reached, and already traced.
+
+        It may be called again after `draw`, or after an exception has ended it.
+        """
+        plans = list(self.writer.trace.plans.values())
+        total = sum(len(runs) for plan in plans for runs in plan.runs.values())
+        done = sum(count for count, _ in self._reached.values())
+        for plan in plans:
+            if self.cancel.is_set():
                 return
             cases = (self._steps(plan, task) for task in plan.tasks if task.id in plan.runs)
             for result in self._scheduler.run(cases, partial(self._note_model, plan)):
-                self.writer.write(result)
                 done += 1
                 progress.show(f"{plan.suite}: {done} of {total} results")
                 yield result
 
+    def draw(self, suite: str, runs: int) -> None:
+        """Plan this many runs in all, of each selected task."""
+        self.writer.write(Draw(suite=suite, runs=runs))
+
     def _note_model(self, plan: Plan, model: Model) -> None:
-        if plan.fallback and model == self._models.fallback:
+        if plan.fallback and model == self.models.fallback:
             fingerprint = self.writer.trace.fingerprints[plan.suite]
             if not has_fallback_parts(fingerprint):
-                self.writer.write(with_fallback(fingerprint, self._models))
+                self.writer.write(with_fallback(fingerprint, self.models))
 
     def _steps(self, plan: Plan, task: Task) -> Steps:
-        name = task_id(task.input)
-        organ = self._routes[plan.suite].get(task.route or UNSUPPORTED)
-        may_chat = plan.fallback and "organ_7b" not in task.skip_chains
-        if organ is None or (organ.name == CHAT and not may_chat):
-            yield from (_unsupported(plan, task, name, run) for run in plan.runs[task.id])
+        done, learnt = self._reached.get((plan.suite, task.id), (0, None))
+        if not (runs := plan.runs[task.id][done:]):
             return
-        conductances = self._store(self._fingerprints[plan.suite], organ.name, name)
-        subject = Subject(
-            plan, self._models, self.writer, organ, task.without_key(), name, conductances
-        )
-        subject.openings = self._openings
-        scorer = Scorer(task)
-        for run in plan.runs[task.id]:
-            attempt = Attempt(subject, run)
-            yield from attempt.solve(retry=self._retry)
-            yield scorer.result(attempt)
+        organ, name = self.routes[plan.suite].get(task.route or UNSUPPORTED), task_id(task.input)
+        subject = None
+        if organ and reaches_a_model(plan, organ, task):
+            conductances = copy(learnt) or self._store(
+                self._fingerprints[plan.suite], organ.name, name
+            )
+            examiner = self.examiners[plan.suite]
+            subject = Subject(plan, self.models, self.writer, examiner, organ, task, conductances)
+            subject.task_id, subject.openings = name, self._openings
+        for count, run in enumerate(runs, done + 1):
+            if subject is None:
+                result = _unsupported(plan, task, name, run)
+            else:
+                attempt = Attempt(subject, run)
+                yield from attempt.solve(retry=self._retry)
+                result = result_of(attempt, task)
+                self.reused += len(self._inherited.intersection(attempt.recalled))
+            self.writer.write(result)
+            learnt = copy(subject.conductances) if subject else None
+            self._reached[plan.suite, task.id] = count, learnt
+            yield result
 
     def close(self) -> None:
-        self._cancel.set()
+        self.cancel.set()
         progress.clear()
-        self._models.close()
+        self.models.close()
         self.writer.close()
 
 
 def _unsupported(plan: Plan, task: Task, name: str, run: int) -> Result:
-    reason = "no route matches this request, and no fallback model is allowed to chat"
+    reason = "no route matches this request, and no fallback model is allowed to take it"
     return Result(
         suite=plan.suite,
         task=task.id,

@@ -5,17 +5,19 @@ been handed its completion. It may also yield a finished result.
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache, partial
 from threading import Event
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from gigachad.backends.registry import declares
 from gigachad.core.errors import GigachadError
 from gigachad.core.model import Model
 from gigachad.core.records import Result
 from gigachad.core.request import Completion, Request
+from gigachad.core.secrets import redacted
 from gigachad.pipeline.models import Models
 
 
@@ -41,14 +43,16 @@ class _Waiting:
 
 
 class Scheduler:
-    def __init__(self, models: Models, cancel: Event, *, reuse: bool = True) -> None:
-        self._models, self._cancel, self._reuse = models, cancel, reuse
+    def __init__(self, models: Models, cancel: Event) -> None:
+        self._models, self._cancel = models, cancel
+        self._is_pure = cache(partial(declares, trait="pure"))
         self._queues: dict[Model, list[tuple[Ask, _Waiting]]] = {}
         self._greedy: dict[tuple[Model, str], Completion] = {}
         self._broken: dict[Model, str] = {}
 
     def run(self, cases: Iterable[Steps], loading: Callable[[Model], None]) -> Iterator[Result]:
         """`loading` is told of each model before it is asked."""
+        self._queues = {}  # An exception may have ended an earlier call.
         for steps in cases:
             yield from self._resume(steps)
         while self._queues and not self._cancel.is_set():
@@ -97,7 +101,7 @@ class Scheduler:
             yield from ((index, replace(completion, reused=True)) for index in others)
 
     def _reuse_key(self, ask: Ask) -> str | None:
-        if self._reuse and ask.model.kind == "cpu" and ask.request.decoding.temperature == 0:
+        if ask.request.decoding.temperature == 0 and self._is_pure(ask.model.spec):
             return replace(ask.request, seed=0).key
         return None
 
@@ -110,21 +114,17 @@ class Scheduler:
             try:
                 loading(model)
                 backend = self._models.backend(model)
-                if model.kind == "python":
-                    requests = list(map(_copied, requests))
                 for index, completion in backend.generate(requests, self._cancel):
                     del unanswered[index]
-                    yield index, completion
+                    yield index, _without_secrets(completion)
             except GigachadError as error:
                 self._broken[model] = str(error)
             except Exception as error:  # Such as a library running out of memory.
                 self._broken[model] = f"{model.spec}: {type(error).__name__}: {error}"
         if not self._cancel.is_set():
             cause = self._broken.get(model, f"{model.spec} gave no reply")
-            yield from ((index, Completion.failed(cause)) for index in unanswered)
+            yield from ((index, Completion.failed(redacted(cause))) for index in unanswered)
 
 
-def _copied(request: Request) -> Request:
-    """A user's function may edit what it is given, which the trace and other requests share."""
-    messages = [message.copy() for message in request.messages]
-    return replace(request, messages=messages, schema=request.schema and deepcopy(request.schema))
+def _without_secrets(completion: Completion) -> Completion:
+    return replace(completion, error=redacted(completion.error)) if completion.error else completion

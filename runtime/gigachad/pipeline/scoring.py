@@ -1,86 +1,97 @@
-"""Scoring a finished attempt. This is the only place that sees the answer key."""
+"""Scoring a finished attempt. Only here does the pipeline see the answer key."""
 
 from typing import Any, cast
 
-from gigachad.checks import judge
+from gigachad.backends.registry import declares
 from gigachad.checks.leaks import find_leaks
-from gigachad.core.errors import GigachadError
+from gigachad.core.errors import GigachadError, SetupError
 from gigachad.core.records import Node, Resolver, Result
+from gigachad.core.secrets import redacted
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
 from gigachad.pipeline.chains import Attempt
-from gigachad.scorers.expected import field_matches
+from gigachad.pipeline.judging import Grade
 
 
-class Scorer:
-    def __init__(self, task: Task) -> None:
-        self._task = task
-        self._scores: dict[tuple[str, str], Verdict] = {}
+def result_of(attempt: Attempt, task: Task) -> Result:
+    nodes, error, subject = attempt.nodes, attempt.error, attempt.subject
+    first = nodes[0] if nodes and nodes[0].stage == "organ" else None
+    final = nodes[-1] if nodes and (nodes[-1].verdict or not first) else first
+    organ = ending = None
 
-    def result(self, attempt: Attempt) -> Result:
-        nodes, error = attempt.nodes, attempt.error
-        first = nodes[0] if nodes else None
-        final = nodes[-1] if nodes and nodes[-1].verdict else first
-        verdict = organ = Verdict(False, "error", error or "")
-        try:
-            if first and first.stage == "organ" and not first.error:
-                organ = self._score(attempt, first)
-            if final and not error:
-                verdict = self._score(attempt, final)
-        except GigachadError as broken:
-            error = str(broken)
-            verdict = Verdict(False, "error", error)
-        stages = {node.stage for node in nodes}
-        text = final.output if final else ""
-        return Result(
-            **attempt.key,
-            **_cost(nodes),
-            ok=verdict.ok,
-            code=verdict.code,
-            reason=verdict.reason,
-            final=text,
-            shape=verdict.shape,
-            organ_ok=organ.ok,
-            organ_code=organ.code if "organ" in stages else "",
-            organ_shape=organ.shape,
-            selected_chain=attempt.chain,
-            out_of_reach=attempt.chain is None and not error,
-            resolved_by=cast(Resolver, final.stage) if final and verdict.ok else None,
-            repair_attempted=any(n.chain == "organ_repair" for n in nodes[1:]),
-            wound_attempted="draft" in stages,
-            used_fallback="fallback" in stages,
-            organs_used=tuple({n.organ: None for n in nodes if n.stage != "fallback"}),
-            failures=_failures(attempt, final, verdict),
-            fields=field_matches(text, self._task) if self._task.has_key else {},
-            leaks=self._leaks(attempt, final),
-            error=error,
-        )
+    def grade(node: Node) -> Grade:
+        examiner = subject.examiner
+        return examiner.grade(subject.organ, node.output, task, node.finish_reason, node.verdict)
 
-    def _score(self, attempt: Attempt, node: Node) -> Verdict:
-        if not self._task.has_key and node.verdict is not None:
-            return node.verdict
-        key = (node.output, node.finish_reason)
-        if key not in self._scores:
-            self._scores[key] = judge(attempt.subject.organ, key[0], self._task, key[1])
-        return self._scores[key]
+    try:
+        organ = grade(first) if first and not first.error else None
+        ending = grade(final) if final and not error else None
+    except SetupError:
+        raise
+    except GigachadError as broken:
+        error = redacted(str(broken))
+    deciding, scorers = subject.examiner.scorers(subject.organ, task)
+    verdict = ending.verdict if ending else Verdict(False, "error", error or "")
+    scores = list(ending.scores.values()) if ending else []
+    stages = {node.stage for node in nodes}
+    final_by = cast(Resolver, final.stage) if final else None
+    return Result(
+        **attempt.key,
+        **_cost(nodes),
+        ok=verdict.ok,
+        code=verdict.code,
+        reason=verdict.reason,
+        final=final.output if final else "",
+        final_by=final_by,
+        model=_author(final, nodes) if final else None,
+        keyed=deciding is not None,
+        checked=bool(ending and ending.checked) if subject.organ.has_check else None,
+        scores=ending.values if ending else {scorer.name: 0.0 for scorer in scorers},
+        label=next((score.label for score in scores if score.label is not None), None),
+        fields=next((score.fields for score in scores if score.fields), {}),
+        shape=verdict.shape,
+        organ_answer=first.output if first and first is not final else None,
+        organ_ok=bool(organ and organ.verdict),
+        organ_code=organ.verdict.code if organ else "error" if first else "",
+        organ_shape=organ.verdict.shape if organ else None,
+        selected_chain=attempt.chain,
+        out_of_reach=attempt.chain is None and not error,
+        resolved_by=final_by if verdict.ok else None,
+        repair_attempted=any(n.chain == "organ_repair" for n in nodes[1:]),
+        wound_attempted="draft" in stages,
+        used_fallback="fallback" in stages,
+        organs_used=tuple({n.organ: None for n in nodes if n.stage != "fallback"}),
+        failures=_failures(attempt, final, verdict),
+        leaks=_leaks(attempt, final),
+        error=error,
+    )
 
-    def _leaks(self, attempt: Attempt, final: Node | None) -> tuple[str, ...]:
-        models, organ = attempt.subject.models, attempt.subject.organ
-        found: dict[str, None] = {}
-        for node in attempt.nodes:
-            # Raw answers count even where a later step cleaned or replaced them.
-            is_answer = node.stage in ("organ", "fallback") or (final and node.id in final.parents)
-            if node.model and is_answer:
-                leaks = find_leaks(node.route, node.output, self._task, node.model, organ)
-                found |= dict.fromkeys(leaks)
-            large = (models.profile.fallback, models.fallback and models.fallback.spec)
-            if (
-                node.stage in ("draft", "critic")
-                and node.model in large
-                and node.model != models.model_for(organ).spec
-            ):
-                found[f"{node.organ} used the fallback model, which organ_repair forbids"] = None
-        return tuple(found)
+
+def _author(final: Node, nodes: list[Node]) -> str | None:
+    """The shim and the wound pass on what a model wrote in the step before."""
+    return final.model or next((node.model for node in nodes if node.id in final.parents), None)
+
+
+def _leaks(attempt: Attempt, final: Node | None) -> tuple[str, ...]:
+    models, organ = attempt.subject.models, attempt.subject.organ
+    found: dict[str, None] = {}
+    for node in attempt.nodes:
+        # Raw answers count even where a later step cleaned or replaced them.
+        is_answer = node.stage in ("organ", "fallback") or (final and node.id in final.parents)
+        if node.model and is_answer:
+            named = organ.leaks and not declares(node.model, "stand_in")
+            leaks = find_leaks(
+                organ, node.output, attempt.subject.task, node.model if named else ""
+            )
+            found |= dict.fromkeys(leaks)
+        large = (models.profile.fallback, models.fallback and models.fallback.spec)
+        if (
+            node.stage in ("draft", "critic")
+            and node.model in large
+            and node.model != models.model_for(organ).spec
+        ):
+            found[f"{node.organ} used the fallback model, which organ_repair forbids"] = None
+    return tuple(found)
 
 
 def _cost(nodes: list[Node]) -> dict[str, Any]:

@@ -1,24 +1,25 @@
-"""One task in one run: asking, judging, and writing each step to the trace."""
+"""One task in one run: asking, checking, and writing each step to the trace."""
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from functools import cached_property, partial
 from hashlib import sha256
 from typing import Any
 
 from msgspec.structs import replace
 
-from gigachad.checks import judge
-from gigachad.core.errors import GigachadError, Refusal
+from gigachad.core.errors import GigachadError, Refusal, SetupError
 from gigachad.core.model import Model
 from gigachad.core.organ import Organ
 from gigachad.core.records import Chain, Node, Plan, Stage
 from gigachad.core.request import Completion, Message, Request
+from gigachad.core.secrets import redacted
 from gigachad.core.task import Task
 from gigachad.core.trace import TraceWriter, now
 from gigachad.core.verdict import Verdict
 from gigachad.pipeline.conductance import Conductances
+from gigachad.pipeline.judging import Examiner
 from gigachad.pipeline.models import Models
 from gigachad.pipeline.scheduler import Ask, Asking
 
@@ -34,14 +35,17 @@ class Subject:
     plan: Plan
     models: Models
     writer: TraceWriter
+    examiner: Examiner
     organ: Organ
-    task: Task
-    """Without its answer key."""
-    task_id: str
+    row: InitVar[Task]
     conductances: Conductances
-    verdicts: dict[tuple[str, str], Verdict] = field(default_factory=dict)
+    task_id: str = ""
     openings: dict[str, list[Message]] = field(default_factory=dict)
     """By route, the prompt and examples. Subjects share them, so a trace holds one copy."""
+
+    def __post_init__(self, row: Task) -> None:
+        self.task = row.without_key()
+        self.recorded_answer = row.output if self.plan.recorded_answers else None
 
     @cached_property
     def request(self) -> Request:
@@ -50,17 +54,16 @@ class Subject:
         request.messages[:-1] = self.openings.setdefault(self.organ.name, request.messages[:-1])
         return request
 
-    def judge(self, output: str, finish_reason: str = "stop") -> Verdict:
-        if (output, finish_reason) not in self.verdicts:
-            verdict = judge(self.organ, output, self.task, finish_reason)
-            self.verdicts[output, finish_reason] = verdict
-        return self.verdicts[output, finish_reason]
+    def check(self, output: str, finish_reason: str = "stop") -> Verdict:
+        return self.examiner.check(self.organ, output, self.task, finish_reason)
 
 
 class StepTaker:
     def __init__(self, subject: Subject, run: int) -> None:
         self.subject, self.run = subject, run
         self.nodes: list[Node] = []
+        self.recalled: list[str] = []
+        """The ids of the nodes whose completions were in the trace already."""
         self.chain: Chain | None = None
         """The chain that the steps now being taken belong to."""
         self.key: dict[str, Any] = {
@@ -108,8 +111,10 @@ class StepTaker:
             )
             try:
                 node = node if node.error else finish(node)
+            except SetupError:
+                raise
             except GigachadError as error:
-                node = replace(node, error=str(error))
+                node = replace(node, error=redacted(str(error)))
             self.subject.writer.write(node)
             done[label] = node
 
@@ -120,6 +125,7 @@ class StepTaker:
             earlier = self.subject.writer.trace.nodes.get(self.node_id(label))
             usable = earlier and earlier.request == key and not earlier.error
             recorded = earlier.completion if earlier and usable else None
+            self.recalled += [self.node_id(label)] if recorded else []
             asks.append(Ask(model, request, partial(receive, label, request, key), recorded))
         yield asks
         nodes = [done[label] for label in requests]
@@ -148,7 +154,7 @@ class StepTaker:
         )
 
     def judged(self, node: Node) -> Node:
-        return replace(node, verdict=self.subject.judge(node.output, node.finish_reason))
+        return replace(node, verdict=self.subject.check(node.output, node.finish_reason))
 
     def shimmed(self, node: Node) -> Node:
         """The node with its output read by the shim and written as strict JSON, then judged."""

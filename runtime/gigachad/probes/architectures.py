@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from tabulate import tabulate
 
 from gigachad.backends.protocol import complete
-from gigachad.checks import judge
+from gigachad.checks import check
 from gigachad.core.errors import BackendError, GigachadError
 from gigachad.core.model import Model
 from gigachad.core.organ import Organ
 from gigachad.core.records import Chain, Plan
 from gigachad.core.task import Task
 from gigachad.core.trace import TRACE_NAME
+from gigachad.pipeline.judging import Examiner
 from gigachad.pipeline.models import Models
 from gigachad.pipeline.runner import Runner
 from gigachad.results.stats import estimate
@@ -58,7 +59,7 @@ class Architectures:
                 warm_up = replace(organ, max_tokens=1).request(task.without_key())
                 complete(self._models.backend(model), [warm_up])
             for example in organ.examples[:1]:  # A verifier too has things to load.
-                judge(organ, example.text, Task(example.input))
+                check(organ, example.text, Task(example.input))
         return [self._row(name, way) for name, way in ways.items()]
 
     def _row(self, name: str, way: Callable[[], list[_Answer]]) -> dict[str, Any]:
@@ -91,7 +92,7 @@ class Architectures:
 
     def _best_of(self, count: int, model_for: Callable[[Organ], Model]) -> list[_Answer]:
         """The verifier chooses without the answer key, which then scores its choice."""
-        answers = []
+        answers, examiner = [], Examiner(self._models.config)
         for organ, tasks in self._routes:
             asked = replace(organ, temperature=_SWARM_TEMPERATURE) if count > 1 else organ
             requests = [
@@ -103,24 +104,31 @@ class Architectures:
             for number, task in enumerate(tasks):
                 samples = completions[number * count : (number + 1) * count]
                 unkeyed = task.without_key()
-                passing = (s for s in samples if judge(organ, s.text, unkeyed, s.finish_reason))
+                passing = (s for s in samples if check(organ, s.text, unkeyed, s.finish_reason))
                 chosen = next(passing, samples[0])
-                ok = judge(organ, chosen.text, task, chosen.finish_reason).ok
+                ok = examiner.grade(organ, chosen.text, task, chosen.finish_reason).verdict.ok
                 answers.append(_Answer(ok, sum(s.completion_tokens or 0 for s in samples)))
         return answers
 
-
-def as_table(rows: list[dict[str, Any]]) -> str:
-    cells = [
-        [
-            row["architecture"],
-            f"{row['passed']}/{row['tasks']}",
-            "{:.0%} to {:.0%}".format(*row["interval"]),
-            f"{row['tokens']:,}" if row["tokens"] else "not reported",
-            f"{row['seconds']:.1f}",
-            f"{1000 * row['seconds'] / row['tasks']:,.0f}",
+    @staticmethod
+    def as_table(rows: list[dict[str, Any]]) -> str:
+        cells = [
+            [
+                row["architecture"],
+                f"{row['passed']}/{row['tasks']}",
+                "{:.0%} to {:.0%}".format(*row["interval"]),
+                f"{row['tokens']:,}" if row["tokens"] else "not reported",
+                f"{row['seconds']:.1f}",
+                f"{1000 * row['seconds'] / row['tasks']:,.0f}",
+            ]
+            for row in rows
         ]
-        for row in rows
-    ]
-    headers = ["architecture", "passed", "95% interval", "tokens written", "seconds", "ms a task"]
-    return tabulate(cells, headers, "github", disable_numparse=True)
+        headers = [
+            "architecture",
+            "passed",
+            "95% interval",
+            "tokens written",
+            "seconds",
+            "ms a task",
+        ]
+        return tabulate(cells, headers, "github", disable_numparse=True)

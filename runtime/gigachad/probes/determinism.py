@@ -15,20 +15,22 @@ from gigachad.backends.registry import open_backend
 from gigachad.config import load_config
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
+from gigachad.core.organ import Organ
 from gigachad.core.request import Completion, Request
 from gigachad.core.task import Task
 from gigachad.pipeline.dispatch import dispatch
 from gigachad.pipeline.models import Models
-from gigachad.tasks import load_suite
+from gigachad.pipeline.suites import load_suite
 
 _TASKS, _ALONE, _MAX_TOKENS, _SHOWN = 8, 3, 64, 30
+_DEFAULT_ORGAN = Organ(name="determinism", prompt="")
 _DEFAULT_TASKS = [
-    Task(f"A {thing} must be {one} in use, but that makes it {other}. Resolve.", route="ariz")
-    for thing, one, other in [
-        ("ladder", "long", "hard to store"),
-        ("garden hose", "thick-walled", "too stiff to coil in cold weather"),
-        ("drill", "fast", "hot"),
-    ]
+    Task(text, route=_DEFAULT_ORGAN.name)
+    for text in (
+        "Describe a ladder.",
+        "How would you coil a stiff hose in cold weather?",
+        "Why do drills get hot?",
+    )
 ]
 
 
@@ -54,7 +56,7 @@ class Determinism:
         suite = next((name for name, suite in config.suites.items() if suite.tasks), None)
         tasks = [t for t in load_suite(config, suite) if t.route in config.routes] if suite else []
         self._tasks = tasks or _DEFAULT_TASKS
-        organ = config.route(str(self._tasks[0].route))
+        organ = config.route(str(tasks[0].route)) if tasks else _DEFAULT_ORGAN
         organ = replace(organ, temperature=0, max_tokens=min(organ.max_tokens, _MAX_TOKENS))
         alike = [task for task in self._tasks if task.route == organ.name][:_TASKS]
         self._batch = [organ.request(task.without_key()) for task in alike]

@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from gigachad.backends.registry import portable
 from gigachad.core.errors import GigachadError
 from gigachad.core.files import read_text, write_text
-from gigachad.results.comparison import changed_parts
+from gigachad.results.changes import changed_parts
 from gigachad.results.scores import FORMAT, Scores, TaskScores
 from gigachad.results.wording import describe_changes
 
@@ -39,15 +40,26 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse_scores(stored: object, path: Path) -> Scores:
-    if isinstance(stored, dict) and stored.get("format", FORMAT) != FORMAT:
+    if isinstance(stored, dict) and stored.get("format", 1) not in range(1, FORMAT + 1):
         raise GigachadError(
-            f"{path}: format {stored['format']!r}, but this version reads format {FORMAT};"
+            f"{path}: format {stored['format']!r}, but this version reads up to format {FORMAT};"
             " upgrade pytest-gigachad"
         )
     try:
-        return msgspec.convert(stored, Scores)
+        return _migrated(msgspec.convert(stored, Scores))
     except (msgspec.ValidationError, UnicodeError) as error:
         raise GigachadError(f"{path}: not a gigachad baseline or summary: {error}") from None
+
+
+def _migrated(scores: Scores) -> Scores:
+    """Format 1 lacks the answers and the recipe, and may hold the address of a fallback."""
+    if scores.format == FORMAT:
+        return scores
+    parts = dict(scores.fingerprint)
+    if "fallback.spec" in parts:
+        parts["fallback.spec"] = portable(parts["fallback.spec"])
+    samples = parts.get("sampling") == "sampled"
+    return replace(scores, format=FORMAT, fingerprint=parts, samples=samples)
 
 
 def read_baseline(path: Path) -> Scores:
@@ -55,17 +67,21 @@ def read_baseline(path: Path) -> Scores:
 
 
 def write_baseline(path: Path, scores: Scores) -> None:
-    """Keys are sorted, and each task and each part of the fingerprint has a line of its own."""
+    """Each task's figures, each answer and each setting has a line of its own, for diffs."""
+    table = msgspec.to_builtins(scores)
+    tasks = [
+        f"    {_dump(name)}: {_task(task)}" for name, task in sorted(table.pop("tasks").items())
+    ]
+    # Only the top level is sorted: the order of a schema's keys steers a model.
+    table["fingerprint"] = dict(sorted(table["fingerprint"].items()))
+    head = json.dumps(dict(sorted(table.items())), ensure_ascii=False, indent=2).removesuffix("\n}")
+    write_text(path, head + ',\n  "tasks": {\n' + ",\n".join(tasks) + "\n  }\n}\n")
 
-    def entries(table: dict[str, Any], indent: str) -> str:
-        lines = (
-            f"{indent}  {_dump(key)}: "
-            + (entries(value, "  ") if isinstance(value, dict) and not indent else _dump(value))
-            for key, value in sorted(table.items())
-        )
-        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
-    write_text(path, entries(msgspec.to_builtins(scores), "") + "\n")
+def _task(task: dict[str, Any]) -> str:
+    text, answers = task.pop("input", ""), task.pop("answers", ())
+    lines = "".join(f"{',' * bool(at)}\n        {_dump(one)}" for at, one in enumerate(answers))
+    return f'{_dump(task)[:-1]},\n      "input": {_dump(text)}, "answers": [{lines}]}}'
 
 
 def _dump(value: object) -> str:
@@ -106,7 +122,7 @@ def _merge_runs(old: TaskScores | None, new: TaskScores) -> TaskScores:
     for run in before.keys() & after.keys():
         if (before[run].organ_ok, before[run].outcome) != (after[run].organ_ok, after[run].outcome):
             return new
-    return TaskScores.of(new.content, before | after)
+    return TaskScores.of(new.content, new.input, before | after)
 
 
 def steadied(old: Scores, new: Scores) -> Scores:

@@ -1,21 +1,21 @@
 """Two results of one suite, paired task by task."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal
 
 from msgspec import Struct, to_builtins
 
-from gigachad.results.paired import Pair, exact_rule, noisy_rule
+from gigachad.results.changes import changed_parts
+from gigachad.results.paired import Noise, Pair, judge_loss
+from gigachad.results.rates import SCORE_PREFIX, Rate, rates_of
 from gigachad.results.scores import CaseScore, Scores
 from gigachad.results.stats import difference_interval, mean
 
-Cases = dict[int, CaseScore]
-_PASSED: dict[str, Callable[[CaseScore], bool]] = {
-    "organ_pass_rate": lambda case: case.organ_ok,
-    "pass_rate": lambda case: case.ok,
-    "wound_rate": lambda case: case.outcome == "wound",
-}
+Cases = dict[tuple[str, int], CaseScore]
+"""By id and run, since copies of a task under other ids count as more runs of it."""
+_FEW_TASKS = 2
+"""What a rate over some of the tasks may lose, where the whole suite may lose more."""
 
 
 class RateChange(Struct, frozen=True, kw_only=True):
@@ -31,78 +31,52 @@ class RateChange(Struct, frozen=True, kw_only=True):
     rule: Literal["exact", "noisy"]
     margin: float
     worse: bool
-    smallest_drop: float | None
-    p_value: float | None
-
-
-def rate_names(scores: Scores) -> tuple[str, str]:
-    if scores.recorded_answers:
-        return "pass_rate", "wound_rate"
-    return "organ_pass_rate", "pass_rate"
-
-
-def changed_parts(old: Scores, new: Scores) -> dict[str, tuple[str | None, str | None]]:
-    """The parts of the fingerprint, and the settings, that differ: each with both values."""
-    before, after = _parts(old), _parts(new)
-    # The same weights under another name are no change; unverified ones are known by name alone.
-    weights = {before.get("model.weights"), after.get("model.weights")}
-    if len(weights) > 1 or "unverified" in weights:
-        before["model"], after["model"] = old.model, new.model
-    if old.organ_repeatable and new.organ_repeatable:
-        before["instruction_set"] = old.instruction_set
-        after["instruction_set"] = new.instruction_set
-    return {
-        name: (before.get(name), after.get(name))
-        for name in sorted(before.keys() | after.keys())
-        if before.get(name) != after.get(name)
-        and (not _is_lazy_part(name) or (name in before and name in after))
-    }
-
-
-def _is_lazy_part(name: str) -> bool:
-    """Whether a part exists only in a run that happened to load the fallback."""
-    return name.startswith("fallback.") and name != "fallback.spec"
-
-
-def _parts(scores: Scores) -> dict[str, str]:
-    return scores.fingerprint | {
-        "policy": scores.policy,
-        "fallback": "on" if scores.fallback else "off",
-        "seed": str(scores.seed),
-    }
+    error: float
+    decided: bool
 
 
 class Comparison:
-    """With `any_setup`, rates are paired across policies and fallbacks, which no gate may do."""
-
-    def __init__(self, old: Scores, new: Scores, margin: float, *, any_setup: bool = False) -> None:
-        self.old, self.new, self.margin, self.any_setup = old, new, margin, any_setup
+    def __init__(self, old: Scores, new: Scores, margin: float) -> None:
+        self.old, self.new, self.margin = old, new, margin
         self.changed = changed_parts(old, new)
-        self.shared: dict[str, tuple[Cases, Cases]] = {
-            name: (old.tasks[name].cases, task.cases)
-            for name, task in new.tasks.items()
-            if name in old.tasks and old.tasks[name].content == task.content
-        }
-        self.unpaired = [name for name in new.tasks if name not in self.shared]
-
-    @property
-    def obstacle(self) -> str | None:
-        """Why nothing but the organ can be compared, if that is so."""
-        if self.old.policy != self.new.policy:
-            return f"the policy differs ({self.old.policy} -> {self.new.policy})"
-        if self.old.fallback != self.new.fallback:
-            return "only one side has a fallback"
-        return None
+        self.shared: dict[str, tuple[Cases, Cases]] = {}
+        """By the first id of each distinct task."""
+        self.unpaired: list[str] = []
+        first_ids: dict[str, str] = {}
+        for name, task in new.tasks.items():
+            if name not in old.tasks or old.tasks[name].content != task.content:
+                self.unpaired.append(name)
+                continue
+            sides = self.shared.setdefault(first_ids.setdefault(task.content, name), ({}, {}))
+            for side, cases in zip(sides, (old.tasks[name].cases, task.cases), strict=True):
+                side |= {(name, run): c for run, c in cases.items() if c.outcome != "missing"}
 
     @cached_property
     def matched(self) -> dict[str, list[tuple[CaseScore, CaseScore]]]:
-        """By task, the runs in which the whole pipeline did the same job on both sides."""
-        return {name: _same_runs(*sides) for name, sides in self.shared.items()}
+        """Runs are made from the first on, so the same index has the same runs before it."""
+        return {
+            name: [(old[run], new[run]) for run in new if run in old]
+            for name, (old, new) in self.shared.items()
+        }
 
     @cached_property
     def rates(self) -> dict[str, RateChange | str]:
-        """By name, how each rate moved, or why it cannot be compared."""
-        return {name: self._rate(name) for name in rate_names(self.new)}
+        """By name, how each rate moved, or why there is nothing to compare."""
+        return {name: self._change(rate) for name, rate in self.gated.items()}
+
+    @cached_property
+    def gated(self) -> dict[str, Rate]:
+        """A score that only repeats the pass rate is left out, as is one that a side lacks."""
+        cases = [c for sides in self.shared.values() for side in sides for c in side.values()]
+        rates, had = rates_of(self.new), rates_of(self.old)
+        return {
+            name: rate
+            for name, rate in rates.items()
+            if (name in had or not (name == "checked_rate" or name.startswith(SCORE_PREFIX)))
+            and not (
+                name.startswith(SCORE_PREFIX) and all(rate.value(c) in (c.ok, None) for c in cases)
+            )
+        }
 
     def flipped(self) -> tuple[list[str], list[str]]:
         """The tasks lost and gained by any rate. A task that lost by one is never a gain."""
@@ -128,77 +102,70 @@ class Comparison:
             },
         }
 
-    def _rate(self, name: str) -> RateChange | str:
+    def noise(self, rate: Rate) -> Noise:
+        """A sampling organ that repeats every answer of the baseline has nothing more to show."""
+        sides = (self.old, self.new)
+        repeats = [side.organ_repeatable if rate.of_organ else side.repeatable for side in sides]
+        if all(repeats) and self._is_repeat:
+            return Noise(old=False, new=False)
+        return Noise(*(side.samples or not same for side, same in zip(sides, repeats, strict=True)))
+
+    @cached_property
+    def _is_repeat(self) -> bool:
+        runs = (sides for task in self.matched.values() for sides in task)
+        return not self.changed and all(old == new for old, new in runs)
+
+    def is_paired_by_run(self, rate: Rate) -> bool:
+        """What a chain does in a run depends on the runs before it."""
+        alone = rate.of_organ or self.old.policy == self.new.policy == "organ_only"
+        return not (alone and any(self.noise(rate)))
+
+    def pairs(self, rate: Rate) -> dict[str, Pair]:
+        found = {}
+        for task, *sides in self._samples(self.is_paired_by_run(rate)):
+            if rate.needs is None or all(any(map(rate.needs, side)) for side in sides):
+                old, new = ([v for v in map(rate.value, side) if v is not None] for side in sides)
+                if old and new:
+                    found[task] = Pair(old, new)
+        return found
+
+    def margin_over(self, tasks: int) -> float:
+        """On a few of the suite's tasks, the suite's margin would be less than one of them."""
+        allowed = min(self.margin * len(self.shared), max(self.margin * tasks, _FEW_TASKS))
+        return self.margin if tasks == len(self.shared) else allowed / tasks
+
+    def _samples(self, by_run: bool) -> Iterator[tuple[str, list[CaseScore], list[CaseScore]]]:
+        for task, (old, new) in self.shared.items():
+            if by_run:
+                runs = self.matched[task]
+                yield task, [before for before, _ in runs], [after for _, after in runs]
+            else:
+                yield task, list(old.values()), list(new.values())
+
+    def _change(self, rate: Rate) -> RateChange | str:
         if not self.shared:
             return "no task has the same id and content on both sides"
-        # The wound runs before any fallback, so only the policy can stand in its way.
-        blocked = {"pass_rate": True, "wound_rate": "policy" in self.changed}.get(name, False)
-        if blocked and self.obstacle and not self.any_setup:
-            return self.obstacle
-        exact = self._is_exact(name)
-        passed = _PASSED[name]
-        pairs = {
-            task: Pair(sum(map(passed, old)), len(old), sum(map(passed, new)), len(new))
-            for task, old, new in self._samples(name, exact)
-            if old and new
-        }
-        if not pairs and name == "wound_rate":
-            return "no task was left to the wound on both sides"
-        if not pairs:
-            return "the two sides have no run in common"
-        finding = (exact_rule if exact else noisy_rule)(list(pairs.values()), self.margin)
-        differences = [pair.new - pair.old for pair in pairs.values()]
+        if not (pairs := self.pairs(rate)):
+            return "no task needed it on both sides" if rate.needs else "no run is on both sides"
+        margin, noise = self.margin_over(len(pairs)), self.noise(rate)
+        gains = {task: pair.gain for task, pair in pairs.items()}
+        old_runs, new_runs = (
+            max(len({run for _, run in self.shared[task][side]}) for task in pairs)
+            for side in (0, 1)
+        )
+        if self.is_paired_by_run(rate):
+            old_runs = new_runs = min(old_runs, new_runs)
         return RateChange(
             tasks=len(pairs),
-            old_runs=max(pair.old_runs for pair in pairs.values()),
-            new_runs=max(pair.new_runs for pair in pairs.values()),
-            old=mean([pair.old for pair in pairs.values()]),
-            new=mean([pair.new for pair in pairs.values()]),
-            difference=round(mean(differences), 12) + 0.0,
-            interval=difference_interval(differences),
-            lost=[task for task, pair in pairs.items() if pair.new < pair.old],
-            gained=[task for task, pair in pairs.items() if pair.new > pair.old],
-            rule="exact" if exact else "noisy",
-            margin=self.margin,
-            **finding._asdict(),
+            old_runs=old_runs,
+            new_runs=new_runs,
+            old=mean([mean(pair.old) for pair in pairs.values()]),
+            new=mean([mean(pair.new) for pair in pairs.values()]),
+            difference=round(mean(list(gains.values())), 12) + 0.0,
+            interval=difference_interval(list(gains.values())),
+            lost=[task for task, gain in gains.items() if gain < 0],
+            gained=[task for task, gain in gains.items() if gain > 0],
+            rule="noisy" if any(noise) else "exact",
+            margin=margin,
+            **judge_loss(list(pairs.values()), margin, noise)._asdict(),
         )
-
-    def _is_exact(self, name: str) -> bool:
-        old, new = self.old, self.new
-        if (old.seed, old.instruction_set) != (new.seed, new.instruction_set):
-            return False
-        if name == "pass_rate":
-            return old.repeatable and new.repeatable
-        return old.organ_repeatable and new.organ_repeatable
-
-    def _samples(
-        self, name: str, exact: bool
-    ) -> Iterator[tuple[str, list[CaseScore], list[CaseScore]]]:
-        for task, (old, new) in self.shared.items():
-            # Another run index is another seed: a fair sample of the organ, but no exact repeat.
-            if name == "organ_pass_rate" and not exact:
-                yield task, _arrivals(old), _arrivals(new)
-                continue
-            runs = self.matched[task]
-            if name == "wound_rate":
-                runs = [sides for sides in runs if all(map(_needs_wound, sides))]
-            yield task, [before for before, _ in runs], [after for _, after in runs]
-
-
-def _needs_wound(case: CaseScore) -> bool:
-    """Asked or not: a wound that is switched off has failed these cases."""
-    return case.outcome not in ("organ", "shim")
-
-
-def _arrived(case: CaseScore) -> bool:
-    return case.outcome != "missing"
-
-
-def _arrivals(cases: Cases) -> list[CaseScore]:
-    return list(filter(_arrived, cases.values()))
-
-
-def _same_runs(old: Cases, new: Cases) -> list[tuple[CaseScore, CaseScore]]:
-    """Runs are made from the first on, so the same index has the same runs before it."""
-    runs = [run for run in new if run in old]
-    return [(old[run], new[run]) for run in runs if _arrived(old[run]) and _arrived(new[run])]

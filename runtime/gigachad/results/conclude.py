@@ -1,14 +1,17 @@
 """The end of a run: its gates, its summary and the text that reports them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from gigachad.core.records import Judgement
-from gigachad.core.settings import Config
+from msgspec.structs import replace
+
+from gigachad.core.records import Gate, Judgement
 from gigachad.core.trace import Trace
 from gigachad.results.judge import Judge
 from gigachad.results.page import as_markdown, as_text
+from gigachad.results.scores import scores_of
+from gigachad.results.suite import suites_of
 from gigachad.results.summary import summarise, verdict_summary
 from gigachad.results.tables import markdown_blocks, terminal_blocks
 
@@ -23,17 +26,15 @@ class Conclusion:
 
 def conclude(
     trace: Trace,
-    config: Config,
-    *,
-    baselines: Path,
-    update: bool,
-    baselines_given: bool,
-    command: str,
+    judge: Judge,
+    more_gates: Callable[[dict[str, Any]], Iterable[Gate]] = lambda _: (),
 ) -> Conclusion:
-    """Judge a run and, with `update`, record it. A bad baseline is a failed gate, not an error."""
-    summary = summarise(trace)
-    judge = Judge(trace, config, baselines, update, baselines_given, command)
-    judgement = judge.judge(summary["suites"])
+    """A bad baseline is a failed gate, not an error. `more_gates` is given the summary so far."""
+    suites = [(suite, scores_of(suite)) for suite in suites_of(trace)]
+    summary = summarise(trace, suites)
+    judgement = judge.judge(trace, suites, summary["suites"])
+    summary |= verdict_summary(judgement)
+    judgement = replace(judgement, gates=[*judgement.gates, *more_gates(summary)])
     summary |= verdict_summary(judgement)
     return Conclusion(
         judgement=judgement,

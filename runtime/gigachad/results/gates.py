@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gigachad.core.errors import unknown
 from gigachad.core.records import Check, Gate, Result
 from gigachad.core.settings import Gates
 from gigachad.results.suite import SuiteRun, is_error, is_missing
@@ -53,14 +54,13 @@ def must_pass_gate(suite: SuiteRun, checks: Sequence[Check]) -> Gate:
     recovered: list[str] = []
     for name, runs in suite.results.items():
         excused = name in suite.plan.known_failures
-        by_asserts = str(suite.tasks[name].extra.get("expect_ok")).lower() == "false"
-        misses = [result for result in runs if not result.ok]
-        if excused or by_asserts:
+        misses = [result for result in runs if not result.ok or result.checked is False]
+        if excused or suite.tasks[name].should_miss:
             if excused:
                 (known if misses else recovered).append(name)
             misses = [result for result in misses if is_error(result) or is_missing(result)]
         if misses:
-            failed[name] = misses[0].code
+            failed[name] = "its check" if misses[0].ok else misses[0].code
     held = len(suite.results.keys() - failed.keys() - set(known))
     notes = [f"{held:,} of {plural(len(suite.results), 'case')} hold"]
     if failed:
@@ -83,8 +83,19 @@ def floor_gates(suite: SuiteRun, figures: dict[str, Any], limits: Gates) -> Iter
         missed = (row.task for row in suite if not (row.ok if stem == "pass" else row.organ_ok))
         measured = f"{percent(rate)} on {plural(len(suite.distinct), 'task')}"
         yield _floor_gate(name, rate, floor, measured, f"missed: {listed(missed)}")
-    if not suite.plan.must_pass:
+    for metric, floor in limits.floors.items():
+        yield _metric_gate(suite, metric, figures["metrics"], floor)
+    if limits.rescue_floor is not None:
         yield _rescue_gate(f"{suite.name}.rescue_rate", figures["rescue"], limits.rescue_floor)
+
+
+def _metric_gate(suite: SuiteRun, metric: str, metrics: dict[str, Any], floor: float) -> Gate:
+    name, found = f"{suite.name}.floors.{metric}", metrics.get(metric)
+    if found is None or found["value"] is None:
+        cause = "this run has no task for it" if found else unknown("metric", metric, metrics)
+        return Gate(name, "fail", cause if suite.full else f"{cause}; or run every task")
+    measured = f"{percent(found['value'])} on {plural(found['tasks'], 'task')}"
+    return _floor_gate(name, found["value"], floor, measured, "")
 
 
 def _rescue_gate(name: str, rescue: dict[str, Any], floor: float) -> Gate:
@@ -101,7 +112,11 @@ def _rescue_gate(name: str, rescue: dict[str, Any], floor: float) -> Gate:
 
 def _floor_gate(name: str, rate: float, floor: float, measured: str, cause: str) -> Gate:
     if rate < floor - _ROUNDING:
-        return Gate(name, "fail", f"{measured}, below the floor of {percent(floor)}; {cause}")
+        return Gate(
+            name,
+            "fail",
+            f"{measured}, below the floor of {percent(floor)}; {cause}".removesuffix("; "),
+        )
     return Gate(name, "pass", f"{measured}; the floor is {percent(floor)}")
 
 

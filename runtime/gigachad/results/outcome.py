@@ -20,6 +20,8 @@ class Outcome:
         self.run: int = result.run
         self.route: str = result.route
         self.ok: bool = result.ok
+        self.checked: bool | None = result.checked
+        self.scores: dict[str, float] = result.scores
         self.code: str = result.code
         self.reason: str = result.reason
         self.final: str = result.final
@@ -38,12 +40,16 @@ class Outcome:
         return parse_json(drop_think(self.final))
 
     def check(self) -> None:
-        """End the test as a miss unless the answer passed. Later asserts see only passes."""
-        if not self.ok:
+        """End the test as a miss unless the answer passed its check and its key."""
+        if not self.ok or self.checked is False:
             raise Miss(self.describe())
 
     def describe(self) -> str:
-        lines = [f"{self.code}: {self.reason}"]
+        lines = [
+            "right, but it failed its check"
+            if self.ok and self.checked is False
+            else f"{self.code}: {self.reason}"
+        ]
         lines += [f"{s}: {why}" for s, why in self.result.failures.items() if why != self.reason]
         return printable("\n".join([*lines, f"output: {self.final}"]))
 

@@ -1,165 +1,100 @@
-"""The two rules that decide whether a rate has fallen, given each task's runs on both sides."""
+"""Whether a rate has fallen, given each task's runs on both sides, and whether to draw more.
 
-from collections import Counter, defaultdict
+The tasks are fixed, so the only noise is between the runs of one task.
+"""
+
 from collections.abc import Sequence
-from fractions import Fraction
-from itertools import count
-from math import comb, erfc, floor, fsum, gcd, lcm, sqrt
+from math import fsum, sqrt
 from typing import NamedTuple
 
-ALPHA = 0.008
-"""A suite has at most two comparisons, and together they must stay under 2% false alarms."""
-_Z_ALPHA = 2.408916
-_Z_POWER = 0.841621  # Four times in five.
-_FEW_TASKS = 12
-_FEWEST_FLIPS = 7  # 2**-7 is the first power of a half below ALPHA.
-_FINEST_STEP = 60
-_EXACT_WORK = 1_000_000  # Past this, there are enough terms for the normal approximation.
+from gigachad.results.stats import mean
 
-Distribution = dict[int, float]
+_SURE = 2.5
+"""Standard errors. Chance goes that far one way once in 160 times."""
+_MARGIN_IN_ERRORS = 3.7
+"""With each side's standard error this many times under the margin, their difference's is 2.6."""
+_FEWEST_CASES = 20
+"""A smaller sample may agree with itself by luck."""
+_ROUNDING = 1e-9
+Runs = Sequence[float]
 
 
 class Pair(NamedTuple):
-    """One task's passes and runs, before and after."""
+    """One task's value in each run, before and after."""
 
-    old_passed: int
-    old_runs: int
-    new_passed: int
-    new_runs: int
+    old: Runs
+    new: Runs
 
     @property
-    def old(self) -> float:
-        return self.old_passed / self.old_runs
+    def gain(self) -> float:
+        return round(mean(self.new) - mean(self.old), 12) + 0.0
 
-    @property
-    def new(self) -> float:
-        return self.new_passed / self.new_runs
+
+class Noise(NamedTuple):
+    """Whether each side's runs are draws, and not repeats."""
+
+    old: bool
+    new: bool
 
 
 class Finding(NamedTuple):
     worse: bool
-    smallest_drop: float | None
-    """None where even losing every pass would go unnoticed."""
-    p_value: float | None = None
+    error: float
+    """The standard error of the difference."""
+    decided: bool
+    """False where more runs could still change `worse`."""
 
 
-def exact_rule(pairs: Sequence[Pair], margin: float) -> Finding:
-    allowed = _allowed_loss(pairs, margin)
-    runs = max(pair.new_runs for pair in pairs)
-    smallest = (floor(allowed * runs) + 1) / runs / len(pairs)
-    can_fail = _loss(_collapsed(pairs)) > allowed
-    return Finding(_loss(pairs) > allowed, smallest if can_fail else None)
+def judge_loss(pairs: Sequence[Pair], margin: float, noise: Noise) -> Finding:
+    """A loss over the margin is worse, whatever the noise. Noise decides only when to stop."""
+    loss, error = -mean([pair.gain for pair in pairs]), _error(pairs, noise)
+    worse = loss > margin + _ROUNDING
+    clear = loss - _SURE * error > margin if worse else loss + _SURE * error <= 2 * margin
+    return Finding(worse, error, _is_decided(pairs, margin, noise, clear))
 
 
-def noisy_rule(pairs: Sequence[Pair], margin: float) -> Finding:
-    """The loss must pass the margin too: noise is no reason to be stricter than the exact rule."""
-    allowed = _allowed_loss(pairs, margin)
-    chance = p_value(pairs)
-    collapse = _collapsed(pairs)
-    worse = chance <= ALPHA and _loss(pairs) > allowed
-    if not worse and (_loss(collapse) <= allowed or p_value(collapse) > ALPHA):
-        return Finding(False, None, chance)
-    # A loss spread thinly over many tasks shows sooner than one that takes whole tasks.
-    known_to_show = _loss(pairs if worse else collapse)
-    tasks = min(_tasks_to_lose(pairs, float(allowed)), float(known_to_show))
-    return Finding(worse, tasks / len(pairs), chance)
+def judge_gain(pairs: Sequence[Pair], least: float, margin: float, noise: Noise) -> Finding:
+    """The gain must reach `least`, and be more than noise would give."""
+    gain, error = mean([pair.gain for pair in pairs]), _error(pairs, noise)
+    short = gain < least - _ROUNDING or gain <= _SURE * error
+    clear = abs(gain - least) > _SURE * error
+    return Finding(short, error, _is_decided(pairs, min(least, margin), noise, clear))
 
 
-def p_value(pairs: Sequence[Pair]) -> float:
-    """The chance that an unchanged model loses this much."""
-    chance = _swap_sides(pairs)
-    if any(pair.old_runs != pair.new_runs for pair in pairs):
-        # A mean of one run against a mean of five is skewed, which swapping sides ignores.
-        chance = max(chance, _shuffle_runs(pairs))
-    if len(pairs) <= _FEW_TASKS:
-        chance = min(chance, _toss_coins(len(pairs), floor(_loss(pairs))))
-    return chance
+def is_precise(tasks: Sequence[Runs], margin: float) -> bool:
+    """Whether one side has runs enough for noise to stay well within the margin."""
+    if min(map(len, tasks)) < 3 or sum(map(len, tasks)) < _FEWEST_CASES:
+        return False
+    error = sqrt(fsum(_variance(runs) / len(runs) for runs in tasks)) / len(tasks)
+    return error * _MARGIN_IN_ERRORS <= margin + _ROUNDING
 
 
-def _loss(pairs: Sequence[Pair]) -> Fraction:
-    """The net loss in tasks. Fractions keep a loss of exactly the margin from rounding over it."""
-    losses = (
-        times * (Fraction(old, old_runs) - Fraction(new, new_runs))
-        for (old, old_runs, new, new_runs), times in Counter(pairs).items()
-    )
-    return sum(losses, Fraction())
+def is_beyond_rounding(pairs: Sequence[Pair], margin: float) -> bool:
+    """Another processor flips tasks both ways alike. Chance leans this far once in 1,000 times."""
+    gains = [pair.gain for pair in pairs]
+    return -mean(gains) > margin and -fsum(gains) > 3.1 * sqrt(fsum(gain**2 for gain in gains))
 
 
-def _allowed_loss(pairs: Sequence[Pair], margin: float) -> Fraction:
-    return Fraction(str(margin)) * len(pairs)
+def _is_decided(pairs: Sequence[Pair], margin: float, noise: Noise, clear: bool) -> bool:
+    if not noise.new:
+        return True
+    news = [pair.new for pair in pairs]
+    if sum(map(len, news)) < _FEWEST_CASES:
+        return False
+    if min(map(len, news)) < 2:  # One run tells nothing of its noise, unless it changed nothing.
+        return all(len({*pair.old, *pair.new}) == 1 for pair in pairs)
+    return clear or is_precise(news, margin)
 
 
-def _collapsed(pairs: Sequence[Pair]) -> list[Pair]:
-    return [Pair(old, old_runs, 0, new_runs) for old, old_runs, _, new_runs in pairs]
+def _error(pairs: Sequence[Pair], noise: Noise) -> float:
+    """A side with one run is taken to be as noisy as the other."""
+    squares = []
+    for old, new in pairs:
+        for own, other, noisy in ((old, new, noise.old), (new, old, noise.new)):
+            squares.append(noisy * _variance(own if len(own) > 1 else other) / len(own))
+    return sqrt(fsum(squares)) / len(pairs)
 
 
-def _swap_sides(pairs: Sequence[Pair]) -> float:
-    """A permutation test: each task's difference might as well have had the other sign."""
-    steps = min(lcm(*{runs for pair in pairs for runs in pair[1::2]}), _FINEST_STEP)
-    moves = [move for pair in pairs if (move := round((pair.new - pair.old) * steps))]
-    unit = gcd(*moves) or 1
-    terms = [{move // unit: 0.5, -move // unit: 0.5} for move in moves]
-    return _lower_tail(terms, sum(moves) // unit)
-
-
-def _shuffle_runs(pairs: Sequence[Pair]) -> float:
-    """A permutation test: within a task, each pass might as well have fallen on any run."""
-    terms: list[Distribution] = []
-    observed = 0
-    for (old, old_runs, new, new_runs), times in Counter(pairs).items():
-        passed, runs = old + new, old_runs + new_runs
-        if 0 < passed < runs:
-            term = {
-                k: comb(new_runs, k) * comb(old_runs, passed - k) / comb(runs, passed)
-                for k in range(max(0, passed - old_runs), min(passed, new_runs) + 1)
-            }
-            terms += [term] * times
-            observed += new * times
-    return _lower_tail(terms, observed)
-
-
-def _toss_coins(tasks: int, lost: int) -> float:
-    """The noisiest model there can be tosses a coin for each task on each side.
-
-    Swapping sides needs seven tasks to move; this bound catches the collapse of four.
-    """
-    return _lower_tail([{-1: 0.25, 0: 0.5, 1: 0.25}] * tasks, -lost)
-
-
-def _lower_tail(terms: Sequence[Distribution], observed: int) -> float:
-    """The chance that a sum of independent terms is at most `observed`."""
-    if sum(map(len, terms)) * sum(max(term) - min(term) for term in terms) > _EXACT_WORK:
-        centres = [fsum(value * weight for value, weight in term.items()) for term in terms]
-        squares = fsum(value**2 * weight for term in terms for value, weight in term.items())
-        spread = sqrt(squares - fsum(centre**2 for centre in centres))
-        return erfc((fsum(centres) - observed - 1) / spread / sqrt(2)) / 2
-    sums: Distribution = {0: 1.0}
-    for term in terms:
-        grown: Distribution = defaultdict(float)
-        for value, weight in term.items():
-            for total, chance in sums.items():
-                grown[total + value] += chance * weight
-        sums = grown
-    return min(1.0, fsum(chance for total, chance in sums.items() if total <= observed))
-
-
-def _tasks_to_lose(pairs: Sequence[Pair], allowed: float) -> int:
-    """How many tasks must be lost outright to be caught four times in five, at this noise."""
-    # Gains cannot come from a regression, so they measure noise even where there is one run.
-    between_sides = 2 * fsum((pair.new - pair.old) ** 2 for pair in pairs if pair.new > pair.old)
-    between_runs = fsum(
-        pair.old * (1 - pair.old) * (1 + pair.old_runs / pair.new_runs) / (pair.old_runs - 1)
-        for pair in pairs
-        if pair.old_runs > 1
-    )
-    noise = max(between_sides, between_runs)
-
-    def caught(lost: int) -> bool:
-        seen = lost - _Z_POWER * sqrt(noise)
-        if seen <= allowed:
-            return False
-        if len(pairs) <= _FEW_TASKS and _toss_coins(len(pairs), floor(seen)) <= ALPHA:
-            return True
-        return lost >= _FEWEST_FLIPS and seen >= _Z_ALPHA * sqrt(noise + lost)
-
-    return next(filter(caught, count(1)))
+def _variance(runs: Runs) -> float:
+    centre = mean(runs)
+    return fsum((value - centre) ** 2 for value in runs) / max(1, len(runs) - 1)

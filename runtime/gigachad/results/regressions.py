@@ -4,34 +4,52 @@ from collections.abc import Iterator
 
 from gigachad.core.records import Gate
 from gigachad.core.settings import Gates
-from gigachad.results.comparison import Comparison, RateChange, rate_names
+from gigachad.results.comparison import Comparison, RateChange
 from gigachad.results.gates import gate
+from gigachad.results.paired import judge_gain
+from gigachad.results.rates import rates_of
 from gigachad.results.scores import Scores
+from gigachad.results.stats import mean
 from gigachad.results.suite import SuiteRun
 from gigachad.results.wording import listed, percent, plural, points
 
 
 def tasks_gate(suite: SuiteRun, comparison: Comparison, advice: str | None) -> Gate:
-    name = f"{suite.name}.tasks"
-    vanished = [task for task in comparison.old.tasks if task not in suite.tasks]
-    changed = [task for task in comparison.unpaired if task in comparison.old.tasks]
+    """The trace holds every task, so a partial run too notices one that is gone or changed."""
+    name, stored, tasks = f"{suite.name}.tasks", comparison.old.tasks, suite.tasks
+    differences = {
+        ("baseline task", "vanished"): [task for task in stored if task not in tasks],
+        ("baseline task", "changed"): [
+            task for task in stored if task in tasks and tasks[task].content != stored[task].content
+        ],
+        ("task", "not in the baseline"): [task for task in suite.results if task not in stored],
+    }
     faults = [
-        f"{plural(len(names), 'baseline task')} {verb}: {listed(names)}"
-        for names, verb in ((vanished, "vanished"), (changed, "changed"))
+        f"{plural(len(names), noun)} {verb}: {listed(names)}"
+        for (noun, verb), names in differences.items()
         if names
     ]
-    if not suite.full:
-        scope = f"a partial run, of {len(suite.results):,} of {plural(len(suite.tasks), 'task')}"
-        return Gate(name, "not_judged", "; ".join([scope, *faults]))
     if faults:
-        remedy = [f"if that is meant, {advice}"] if advice else []
+        whole = "" if suite.full else " from a run of every task"
+        remedy = [f"if that is meant,{whole} {advice}"] if advice else []
         return Gate(name, "fail", "; ".join(faults + remedy))
-    return Gate(name, "pass", f"the baseline's {plural(len(comparison.old.tasks), 'task')} stand")
+    detail = f"the baseline's {plural(len(stored), 'task')} stand"
+    return Gate(
+        name, "pass", detail if suite.full else f"{detail}; {len(suite.results):,} were run"
+    )
 
 
-def rate_gates(suite: SuiteRun, new: Scores, comparison: Comparison | None) -> Iterator[Gate]:
-    for rate in rate_names(new):
-        change = comparison.rates[rate] if comparison else "there was no baseline to compare with"
+def rate_gates(
+    suite: SuiteRun, new: Scores, comparison: Comparison | None, limits: Gates
+) -> Iterator[Gate]:
+    """With no baseline there is nothing to judge here, and the baseline's own gate is red."""
+    if comparison is None:
+        for rate in (name for name in rates_of(new) if name.endswith("pass_rate")):
+            yield Gate(
+                f"{suite.name}.{rate}", "not_judged", "there was no baseline to compare with"
+            )
+        return
+    for rate, change in comparison.rates.items():
         name = f"{suite.name}.{rate}"
         if isinstance(change, str):
             yield Gate(name, "not_judged", change)
@@ -41,24 +59,37 @@ def rate_gates(suite: SuiteRun, new: Scores, comparison: Comparison | None) -> I
             scope += f" against {change.old_runs:,}"
         if not suite.full:
             scope += " (a partial run)"
-        detail = f"{percent(change.old)} -> {percent(change.new)} on {scope}; {_rule(change)}"
-        if change.worse:
-            yield Gate(name, "fail", f"{detail}; lost: {listed(change.lost)}")
-        elif change.rule == "noisy" and change.smallest_drop is None and change.difference < 0:
-            yield Gate(name, "not_judged", f"{detail}; lost: {listed(change.lost)}")
-        else:
-            yield Gate(name, "pass", detail)
+        moved = f"{percent(change.old)} -> {percent(change.new)} on {scope}"
+        yield gate(name, change.worse, "; ".join([moved, *_remarks(suite, change)]))
+        if rate == "pass_rate" and limits.min_gain is not None:
+            yield _gain_gate(comparison, limits.min_gain, moved)
 
 
-def _rule(change: RateChange) -> str:
-    if change.p_value is None:
-        rule, about = f"exact rule, margin {points(change.margin)}", ""
-    else:
-        chance = "p < 0.001" if change.p_value < 0.001 else f"p = {change.p_value:.3f}"
-        rule, about = f"paired test for noise, {chance}", "about "
-    if change.smallest_drop is None:
-        return f"{rule}; the baseline has too few passes here to catch any drop"
-    return f"{rule}; smallest drop it would catch: {about}{points(change.smallest_drop)}"
+def _remarks(suite: SuiteRun, change: RateChange) -> Iterator[str]:
+    rule = f"noisy, standard error {points(change.error)}" if change.rule == "noisy" else "exact"
+    yield f"{rule}, margin {points(change.margin)}"
+    if change.old <= change.margin:
+        yield "the baseline has too few passes here to show a drop"
+    if change.worse and change.rule == "noisy" and _may_be_noise(change):
+        yield (
+            "noise could explain it, but it has not been shown to: for more runs, raise"
+            f" gates.{suite.name}.max_runs, and record the baseline again if it has few"
+        )
+    if change.worse:
+        yield f"lost: {listed(change.lost)}"
+
+
+def _may_be_noise(change: RateChange) -> bool:
+    return not change.decided or -change.difference < 2 * change.error
+
+
+def _gain_gate(comparison: Comparison, least: float, moved: str) -> Gate:
+    rate = comparison.gated["pass_rate"]
+    pairs, noise = list(comparison.pairs(rate).values()), comparison.noise(rate)
+    finding = judge_gain(pairs, least, comparison.margin, noise)
+    beyond = f", and clear of a standard error of {points(finding.error)}" if any(noise) else ""
+    detail = f"{moved}; it must gain {points(least)}{beyond}"
+    return gate(f"{comparison.new.suite}.min_gain", finding.worse, detail)
 
 
 def cost_gates(comparison: Comparison, limits: Gates) -> Iterator[Gate]:
@@ -73,19 +104,23 @@ def cost_gates(comparison: Comparison, limits: Gates) -> Iterator[Gate]:
 
 def _cost_gate(comparison: Comparison, cost: str, limit: float) -> Gate:
     name = f"{comparison.new.suite}.{cost}"
-    runs = [sides for task in comparison.matched.values() for sides in task]
-    if comparison.obstacle or not runs:
-        return Gate(name, "not_judged", comparison.obstacle or "no run in common with the baseline")
+    tasks = [runs for runs in comparison.matched.values() if runs]
+    if not tasks:
+        return Gate(name, "not_judged", "no run in common with the baseline")
     if cost == "seconds":
-        if not len(runs) == comparison.old.case_count == comparison.new.case_count:
-            return Gate(name, "not_judged", "the baseline was timed on other tasks or runs")
         old, new = comparison.old.seconds_per_case, comparison.new.seconds_per_case
+        if comparison.old.tasks.keys() != comparison.new.tasks.keys():
+            return Gate(name, "fail", "the baseline was timed on other tasks; run all of them")
+        if not old:
+            return Gate(name, "not_judged", "the baseline took no measurable time")
     else:
-        old, new = (sum(getattr(sides[i], cost) for sides in runs) / len(runs) for i in (0, 1))
+        old, new = (
+            mean([mean([getattr(sides[side], cost) for sides in runs]) for runs in tasks])
+            for side in (0, 1)
+        )
     if cost == "tokens" and not (old and new):
-        return Gate(name, "not_judged", "a backend reported no token counts")
-    if cost == "seconds" and not old:
-        return Gate(name, "not_judged", "the baseline took no measurable time")
+        lack = "a backend reported no token counts; use one that does, or unset max_token_growth"
+        return Gate(name, "fail", lack)
     growth = f" ({new / old - 1:+.1%})" if old else ""
     digits = 4 if cost == "seconds" else 2
     detail = f"{old:,.{digits}f} -> {new:,.{digits}f} {cost} a case{growth}; allowed: {limit:+.1%}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from gigachad.core.records import Result
 from gigachad.results.stats import estimate
-from gigachad.results.suite import SuiteRun, is_rescue
+from gigachad.results.suite import SuiteRun, is_rescue, needed_repair
 
 Attempts = list[Result]
 """The runs of one task in which a repair was tried."""
@@ -16,7 +16,7 @@ def rescue_summary(suite: SuiteRun) -> dict[str, Any]:
     attempted = [
         attempts
         for runs in suite.distinct
-        if (attempts := [result for result in runs if result.repair_attempted])
+        if (attempts := [result for result in runs if needed_repair(result)])
     ]
     summary = _tally(attempted)
     summary["unrescued"] = [runs[0].task for runs in attempted if _rescuer(runs) is None]

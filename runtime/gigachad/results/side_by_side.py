@@ -32,13 +32,13 @@ def side_by_side(sources: Sequence[tuple[str, dict[str, Scores]]]) -> list[Row]:
         ]
         rows.append(_row(reference, first))
         for label, scores in others:
-            comparison = Comparison(first, scores, Gates().margin, any_setup=True)
+            comparison = Comparison(first, scores, Gates().margin)
             rows.append(_row(label, scores) | _differences(reference, comparison))
     return rows
 
 
 def _row(label: str, scores: Scores) -> Row:
-    tasks = [list(task.cases.values()) for task in scores.tasks.values()]
+    tasks = scores.distinct
     outcomes = Counter(case.outcome for runs in tasks for case in runs)
     arrived = max(1, outcomes.total() - outcomes["missing"])
     organ = [] if scores.recorded_answers else tasks
@@ -46,7 +46,7 @@ def _row(label: str, scores: Scores) -> Row:
         "suite": scores.suite,
         "result": label,
         "tasks": len(tasks),
-        "runs": max(map(len, tasks)),
+        "runs": scores.run_count,
         "errors": outcomes["error"],
         "missing": outcomes["missing"],
         "pass_rate": estimate_by_task([case.ok for case in runs] for runs in tasks),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gigachad.core.records import RESCUE_SUITE, Fingerprint, Plan, Result
+from gigachad.core.records import Fingerprint, Plan, Result
 from gigachad.core.task import Task
 from gigachad.core.trace import Trace
 
@@ -16,7 +16,8 @@ MISSING = "missing"
 class SuiteRun:
     plan: Plan
     fingerprint: Fingerprint
-    model: str
+    models: tuple[str, ...]
+    overridden: bool
     seed: int
     has_fallback: bool
     tasks: dict[str, Task]
@@ -32,10 +33,20 @@ class SuiteRun:
     def full(self) -> bool:
         return self.results.keys() >= self.tasks.keys()
 
-    @property
+    @cached_property
     def recorded_answers(self) -> bool:
         """Whether failed answers on file stand in for the organ, whose rate then means nothing."""
-        return self.name == RESCUE_SUITE
+        recorded = (task.output is not None for task in self.plan.tasks)
+        return self.plan.recorded_answers and all(recorded)
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.fingerprint.samples or not self.fingerprint.repeatable
+
+    @property
+    def has_rate_gates(self) -> bool:
+        """Where every case must pass and only the organ answers, a rate could add nothing."""
+        return not (self.plan.must_pass and self.plan.policy == "organ_only")
 
     @cached_property
     def distinct(self) -> list[list[Result]]:
@@ -52,7 +63,7 @@ class SuiteRun:
 
 
 def suites_of(trace: Trace) -> list[SuiteRun]:
-    return [_gather(trace, plan) for plan in trace.plans.values() if any(plan.runs.values())]
+    return [suite_in(trace, name) for name, plan in trace.plans.items() if any(plan.runs.values())]
 
 
 def is_error(result: Result) -> bool:
@@ -63,11 +74,17 @@ def is_missing(result: Result) -> bool:
     return result.code == MISSING and not result.task_id
 
 
+def needed_repair(result: Result) -> bool:
+    """A right answer that failed its check is not there to be rescued."""
+    return result.repair_attempted and not result.organ_ok
+
+
 def is_rescue(result: Result) -> bool:
-    return result.repair_attempted and result.ok and result.resolved_by in ("shim", "wound")
+    return needed_repair(result) and result.ok and result.resolved_by in ("shim", "wound")
 
 
-def _gather(trace: Trace, plan: Plan) -> SuiteRun:
+def suite_in(trace: Trace, suite: str) -> SuiteRun:
+    plan, header = trace.plans[suite], trace.header
     tasks = {task.id: task for task in plan.tasks}
     results = {
         name: [
@@ -85,8 +102,9 @@ def _gather(trace: Trace, plan: Plan) -> SuiteRun:
         and plan.policy != "organ_only"
         and trace.header.fallback not in (None, "none")
     )
+    models = fingerprint.models or (header.model,)
     return SuiteRun(
-        plan, fingerprint, trace.header.model, trace.header.seed, has_fallback, tasks, results
+        plan, fingerprint, models, header.overridden, header.seed, has_fallback, tasks, results
     )
 
 

@@ -8,18 +8,26 @@ import msgspec
 
 from gigachad.core.records import CHAINS, Judgement, Result
 from gigachad.core.trace import Trace
+from gigachad.results.metrics import metrics_of
 from gigachad.results.rescue import rescue_summary
 from gigachad.results.scores import Scores, scores_of
 from gigachad.results.stats import estimate, estimate_by_task, pass_at
-from gigachad.results.suite import SuiteRun, is_error, is_missing, is_rescue, suites_of
+from gigachad.results.suite import (
+    SuiteRun,
+    is_error,
+    is_missing,
+    is_rescue,
+    needed_repair,
+    suites_of,
+)
 
-FORMAT = 1
+FORMAT = 2
 Json = dict[str, Any]
 
 
-def summarise(trace: Trace) -> Json:
+def summarise(trace: Trace, scored: list[tuple[SuiteRun, Scores]] | None = None) -> Json:
     """The gates and comparisons are those of the trace's own judgement, if it has one."""
-    suites = suites_of(trace)
+    scored = scored or [(suite, scores_of(suite)) for suite in suites_of(trace)]
     header = trace.header
     return {
         "format": FORMAT,
@@ -30,8 +38,8 @@ def summarise(trace: Trace) -> Json:
         "fallback": header.fallback,
         "seed": header.seed,
         **verdict_summary(trace.judgement or Judgement(gates=[])),
-        "suites": {suite.name: _suite_summary(suite, scores_of(suite)) for suite in suites},
-        "rows": [_row(result) for suite in suites for result in suite],
+        "suites": {suite.name: _suite_summary(suite, scores) for suite, scores in scored},
+        "rows": [_row(result) for suite, _ in scored for result in suite],
     }
 
 
@@ -46,6 +54,7 @@ def _suite_summary(suite: SuiteRun, scores: Scores) -> Json:
         for result in runs:
             by_run[result.run].append(result)
     return {
+        "model": ", ".join(suite.models),
         "policy": suite.plan.policy,
         "must_pass": suite.plan.must_pass,
         "scored": suite.plan.scored,
@@ -53,6 +62,11 @@ def _suite_summary(suite: SuiteRun, scores: Scores) -> Json:
         "partial": not suite.full,
         "tasks": len(suite.results),
         "tasks_in_suite": len(suite.tasks),
+        "keyed_tasks": sum(any(row.keyed for row in runs) for runs in suite.results.values()),
+        "checked_rate": estimate_by_task(
+            [row.checked for row in runs if row.checked is not None] for runs in suite.distinct
+        ),
+        "metrics": metrics_of(suite),
         "runs": [{"run": run} | _counts(by_run[run]) for run in sorted(by_run)],
         **_rates(suite.distinct),
         "pass_at": _pass_at(suite),
@@ -69,12 +83,15 @@ def _counts(results: list[Result]) -> Json:
     return {
         "passed": sum(result.ok for result in results),
         "organ_passed": sum(result.organ_ok for result in results),
+        "checked": sum(bool(result.checked) for result in results),
+        "checked_but_wrong": sum(bool(result.checked) and not result.ok for result in results),
+        "right_but_unchecked": sum(result.checked is False and result.ok for result in results),
         "total": len(results),
         "errors": sum(map(is_error, results)),
         "missing": sum(map(is_missing, results)),
         "out_of_reach": sum(result.out_of_reach for result in results),
         "fallbacks": sum(result.used_fallback for result in results),
-        "repair_attempts": sum(result.repair_attempted for result in results),
+        "repair_attempts": sum(map(needed_repair, results)),
         "repair_rescues": sum(map(is_rescue, results)),
         "chain_picks": {chain: picks[chain] for chain in CHAINS},
         "calls": sum(result.calls for result in results),
@@ -102,7 +119,8 @@ def _pass_at(suite: SuiteRun) -> Json:
     """Of the organ's own answers. Greedy runs repeat one answer, so they give pass@1 alone."""
     sampled = suite.fingerprint.parts.get("sampling") == "sampled"
     samples = min(map(len, suite.results.values())) if sampled else 1
-    if suite.recorded_answers or (suite.name != "code" and samples == 1):
+    is_code = all(task.tests is not None for task in suite.plan.tasks)
+    if suite.recorded_answers or (samples == 1 and not is_code):
         return {}
     counts = [(sum(row.organ_ok for row in runs), len(runs)) for runs in suite.distinct]
     return {

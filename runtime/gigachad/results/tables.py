@@ -1,9 +1,10 @@
 """The tables that end a run, drawn from its summary."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gigachad.results.metric_tables import metric_blocks
 from gigachad.results.page import Block, Heading, Lines, Table
 from gigachad.results.wording import (
     describe_changes,
@@ -59,12 +60,13 @@ def _suite_blocks(summary: Json) -> Iterator[Block]:
             scope = f"partial run, {suite['tasks']:,} of {scope}"
         yield Heading(
             f"{name}: {scope} x {plural(len(suite['runs']), 'run')}, policy {suite['policy']},"
-            f" profile {summary['profile']}, {summary['model']}"
+            f" profile {summary['profile']}, {suite['model']}"
         )
         yield _runs_table(suite)
-        yield Lines([*_rate_lines(suite), *_rescue_lines(suite["rescue"])])
+        yield Lines([*_rate_lines(suite), *_check_lines(suite), *_rescue_lines(suite)])
         if len(suite["routes"]) > 1 and not suite["recorded_answers"]:
             yield _routes_table(suite["routes"])
+        yield from metric_blocks(suite)
         yield from _field_blocks(suite)
         for split, tally in suite["rescue"].get("splits", {}).items():
             yield Heading(f"{name}: {split.replace('_', '-')} tasks")
@@ -74,24 +76,55 @@ def _suite_blocks(summary: Json) -> Iterator[Block]:
             yield from _comparison_blocks(comparison)
 
 
+def _measure(suite: Json) -> str:
+    """Only a key can say that an answer is right."""
+    return {0: "checked", suite["tasks"]: "right"}.get(suite["keyed_tasks"], "passed")
+
+
+def _has_both(suite: Json) -> bool:
+    return bool(suite["keyed_tasks"] and suite["checked_rate"]["tasks"])
+
+
 def _runs_table(suite: Json) -> Table:
-    faults = [name for name in ("errors", "missing") if any(run[name] for run in suite["runs"])]
-    headers = ["run", "pass", "organ pass", "fallbacks", "repair attempts", "rescues"]
-    rows = [
-        [
-            run["run"],
-            f"{run['passed']}/{run['total']}",
-            "-" if suite["recorded_answers"] else f"{run['organ_passed']}/{run['total']}",
-            run["fallbacks"],
-            run["repair_attempts"],
-            run["repair_rescues"],
-            "/".join(map(str, run["chain_picks"].values())),
-            run["out_of_reach"],
-            *(run[name] for name in faults),
-        ]
-        for run in suite["runs"]
-    ]
-    return Table([*headers, "picks only/repair/7b", "out of reach", *faults], rows)
+    """A column stands only where the suite can fill it."""
+    runs, repairs = suite["runs"], suite["policy"] != "organ_only"
+
+    def shares(count: str) -> list[str]:
+        return [f"{run[count]}/{run['total']}" for run in runs]
+
+    def counts(name: str) -> list[int]:
+        return [run[name] for run in runs]
+
+    columns: dict[str, Sequence[object]] = {"run": counts("run")}
+    if _has_both(suite):
+        columns["checked"] = shares("checked")
+    columns[_measure(suite)] = shares("passed")
+    if repairs and not suite["recorded_answers"]:
+        columns["organ alone"] = shares("organ_passed")
+    if repairs:
+        columns |= {
+            "fallbacks": counts("fallbacks"),
+            "repair attempts": counts("repair_attempts"),
+            "rescues": counts("repair_rescues"),
+        }
+    if suite["policy"] == "pick":
+        picks = ["/".join(map(str, run["chain_picks"].values())) for run in runs]
+        columns |= {"picks only/repair/fallback": picks, "out of reach": counts("out_of_reach")}
+    columns |= {name: counts(name) for name in ("errors", "missing") if any(counts(name))}
+    return Table(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _check_lines(suite: Json) -> Iterator[str]:
+    if 0 < suite["keyed_tasks"] < suite["tasks"]:
+        unkeyed = plural(suite["tasks"] - suite["keyed_tasks"], "task")
+        yield f"{suite['keyed_tasks']:,} tasks are scored by a key, and {unkeyed} only checked"
+    if _has_both(suite):
+        checked, wrong, refused = (
+            sum(run[name] for run in suite["runs"])
+            for name in ("checked", "checked_but_wrong", "right_but_unchecked")
+        )
+        line = f"{wrong:,} of the {plural(checked, 'answer')} that passed the check were wrong"
+        yield line + (f"; {refused:,} that failed it were right" if refused else "")
 
 
 def _rate_lines(suite: Json) -> Iterator[str]:
@@ -101,21 +134,19 @@ def _rate_lines(suite: Json) -> Iterator[str]:
     if suite["recorded_answers"] and (sound := max(run["organ_passed"] for run in suite["runs"])):
         yield f"not a test of rescue: {plural(sound, 'recorded answer')} already passing"
     for label, stem in (("pass", ""), ("organ pass", "organ_")):
-        if stem and suite["recorded_answers"]:
-            continue
-        line, shape = with_interval(suite[f"{stem}pass_rate"]), suite[f"{stem}shape_rate"]
-        if shape["tasks"] == distinct:
-            line = f"grounded {line}, shape {with_interval(shape)}"
-        yield f"{label} rate (95% interval over tasks): {line}"
+        if not (stem and (suite["recorded_answers"] or suite["policy"] == "organ_only")):
+            line = f"{with_interval(suite[f'{stem}pass_rate'])} {_measure(suite)}"
+            yield f"{label} rate (95% interval over tasks): {line}"
     if suite["pass_at"]:
         yield ", ".join(f"pass@{k} {with_interval(rate)}" for k, rate in suite["pass_at"].items())
     if len(suite["pass_at"]) == 1 < len(suite["runs"]):
         yield "pass@k needs independent samples: give the organ a temperature in gigachad.toml"
 
 
-def _rescue_lines(rescue: Json) -> Iterator[str]:
+def _rescue_lines(suite: Json) -> Iterator[str]:
+    rescue = suite["rescue"]
     if not rescue["tasks_attempted"]:
-        yield "rescue: no repair was attempted"
+        yield from ["rescue: no repair was needed"] * (suite["policy"] != "organ_only")
         return
     attempted = plural(rescue["tasks_attempted"], "distinct task")
     yield (
@@ -126,8 +157,6 @@ def _rescue_lines(rescue: Json) -> Iterator[str]:
 
 def _routes_table(routes: Json) -> Table:
     columns = {"pass": "pass_rate", "organ pass": "organ_pass_rate"}
-    if any(rates["shape_rate"]["tasks"] for rates in routes.values()):
-        columns |= {"shape": "shape_rate", "organ shape": "organ_shape_rate"}
     rows = [
         [
             route,

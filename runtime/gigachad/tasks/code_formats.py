@@ -31,7 +31,7 @@ def as_task_row(row: Row) -> Row:
         return row
     rest = dict(values)
     own = convert(row, rest)
-    return replace(row, values={"route": "code_skeleton"} | own | rest)
+    return replace(row, values=own | rest)
 
 
 def _human_eval(row: Row, rest: Values) -> Values:

@@ -9,6 +9,9 @@ from typing import Any
 from msgspec import Struct
 
 from gigachad.core.errors import GigachadError
+from gigachad.core.task import Task
+
+COLUMNS = frozenset(Task.__struct_fields__) - {"extra"}
 
 
 class Row(Struct, frozen=True):

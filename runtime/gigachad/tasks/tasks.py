@@ -1,23 +1,20 @@
-"""From rows to tasks, for a file alone or for a configured suite."""
+"""From rows to tasks."""
 
 import json
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from gigachad.core.errors import GigachadError, unknown
+from gigachad.core.errors import unknown
 from gigachad.core.organ import Organ
-from gigachad.core.settings import Config, Suite
 from gigachad.core.task import CHAINS, Chain, Task, task_id
-from gigachad.tasks.code_formats import CASE_COLUMNS, PROMPT_COLUMNS, as_task_row
+from gigachad.tasks.code_formats import as_task_row
 from gigachad.tasks.expected import PREFIX, expected_value
-from gigachad.tasks.row import Row, squash
-from gigachad.tasks.rows import read_rows
+from gigachad.tasks.json_rows import decode
+from gigachad.tasks.row import COLUMNS, Row
+from gigachad.tasks.sources import file_rows
 
-_COLUMNS = frozenset(
-    {"input", "id", "route", "expected", "entry_point", "tests", "output", "skip_chains"}
-)
-_NOT_ORGAN_ROUTES = ("unsupported", "chat")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 Router = Callable[[Row, str, str | None], tuple[str | None, Organ | None]]
 """From a row, its input and the route that it names, to its route and that route's organ."""
@@ -25,68 +22,10 @@ Router = Callable[[Row, str, str | None], tuple[str | None, Organ | None]]
 
 def load_tasks(path: Path | str) -> list[Task]:
     """The tasks in a file, with routes as written there."""
-    return _tasks(_read(Path(path)), lambda row, text, route: (route, None))
+    return tasks_of(file_rows(Path(path)), lambda row, text, route: (route, None))
 
 
-def load_suite(config: Config, name: str, override: Path | None = None) -> list[Task]:
-    """A suite's tasks, each with a route. `override` is a file to use in place of its own."""
-    if name not in config.suites:
-        raise GigachadError(unknown("suite", name, config.suites))
-    suite = config.suites[name]
-    if override is not None:
-        rows = _read(override)
-    elif suite.tasks is not None:
-        rows = _read(config.root / suite.tasks)[: suite.limit]
-    else:
-        raise GigachadError(f"suite {name!r} has no tasks: give --gigachad-tasks={name}=FILE")
-    return _tasks(rows, _SuiteRouter(config, suite))
-
-
-class _SuiteRouter:
-    def __init__(self, config: Config, suite: Suite) -> None:
-        self.config, self.suite = config, suite
-        self.routes = {*config.routes, *_NOT_ORGAN_ROUTES}
-        self.examples: dict[str, list[Organ]] = {}
-        for organ in config.organs.values() if suite.scored else ():
-            for example in organ.examples:
-                self.examples.setdefault(_wording(example.input), []).append(organ)
-
-    def __call__(self, row: Row, text: str, written: str | None) -> tuple[str, Organ | None]:
-        route = self._route(row, text, written or self.suite.route)
-        for organ in self.examples.get(_wording(text), ()):
-            if organ.name == route or not organ.is_route:
-                raise row.error(
-                    f"this task is also a few-shot example of the organ {organ.name!r}, "
-                    "so its score would mean nothing; change one of them"
-                )
-        return route, self.config.organs.get(route)
-
-    def _route(self, row: Row, text: str, written: str | None) -> str:
-        if written is None:
-            from gigachad.pipeline.dispatch import dispatch
-
-            route = dispatch(self.config, text, allow_chat=self.suite.fallback).route
-            # Whatever its wording, a row with an entry point or tests asks for code.
-            is_code = _name(row, "entry_point") or row.values.get("tests")
-            other = route in _NOT_ORGAN_ROUTES or self.config.route(route).answer != "code"
-            return "code_skeleton" if is_code and other else route
-        if written in self.routes:
-            return written
-        alike = [route for route in self.routes if squash(route) == squash(written)]
-        if len(alike) != 1:
-            raise row.error(unknown("route", written, self.routes))
-        return alike[0]
-
-
-def _wording(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".!?")
-
-
-def _read(path: Path) -> list[Row]:
-    return read_rows(path, ("input", *PROMPT_COLUMNS), (*_COLUMNS, *CASE_COLUMNS))
-
-
-def _tasks(rows: list[Row], router: Router) -> list[Task]:
+def tasks_of(rows: list[Row], router: Router) -> list[Task]:
     tasks = []
     first_lines: dict[str, int] = {}
     for row in rows:
@@ -117,12 +56,13 @@ def _task(row: Row, router: Router) -> Task:
         expected=expected_value(row, organ),
         entry_point=entry_point,
         tests=_tests(row),
+        facts=_facts(row),
         output=_text(row, "output"),
         skip_chains=_skipped_chains(row),
         extra={
             name: value
             for name, value in row.values.items()
-            if name not in _COLUMNS and not name.startswith(PREFIX)
+            if name not in COLUMNS and not name.startswith(PREFIX)
         },
     )
 
@@ -161,6 +101,30 @@ def _tests(row: Row) -> str | None:
     except SyntaxError as error:
         raise row.error(f"`tests` is not Python: {error.msg}, on its line {error.lineno}") from None
     return tests
+
+
+def _facts(row: Row) -> Any:
+    """A table's cell holds JSON, or a statement a line."""
+    facts = row.values.get("facts")
+    if isinstance(facts, str):
+        try:
+            is_json = facts.lstrip().startswith(("[", "{"))
+            facts = (
+                decode(facts) if is_json else [*filter(None, map(str.strip, facts.splitlines()))]
+            )
+        except ValueError as error:
+            raise row.error(f"`facts` is not valid JSON: {error}") from None
+    lists = facts.values() if isinstance(facts, dict) else [facts]
+    if facts and not all(_is_statements(statements, 2) for statements in lists):
+        raise row.error("`facts` must be a list of statements, or such lists by field")
+    return facts or None
+
+
+def _is_statements(value: object, depth: int) -> bool:
+    """A statement may itself be a list of its wordings."""
+    if isinstance(value, list):
+        return bool(depth and value) and all(_is_statements(item, depth - 1) for item in value)
+    return isinstance(value, str) and bool(value.strip())
 
 
 def _skipped_chains(row: Row) -> tuple[Chain, ...]:

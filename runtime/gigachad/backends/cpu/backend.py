@@ -21,7 +21,8 @@ from gigachad.backends.cpu.network import Cache, Network, Prefix
 from gigachad.backends.cpu.quantise import signed_weights_are_exact
 from gigachad.backends.cpu.weights import Weights
 from gigachad.backends.grammar import Grammars
-from gigachad.backends.protocol import INSTRUCTION_SET
+from gigachad.backends.protocol import INSTRUCTION_SET, Backend
+from gigachad.backends.readiness import describe_weights
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.files import read_text
@@ -34,9 +35,9 @@ ENGINE = "2"
 _KEPT_PREFIXES = 4
 
 
-class CpuBackend:
-    repeatable = True
-    batch_invariant = True
+class CpuBackend(Backend):
+    repeatable = batch_invariant = pure = True
+    takes_precision = takes_adapter = has_logits = True
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -65,6 +66,10 @@ class CpuBackend:
         parts = checkpoint.fingerprint(self._folder, self._model.adapter_folder)
         parts |= {"precision": self._model.precision, "engine": f"cpu {ENGINE}"}
         return parts | {INSTRUCTION_SET: instruction_set()}
+
+    @classmethod
+    def readiness(cls, model: Model) -> tuple[bool, str]:
+        return True, describe_weights(model, read_architecture)
 
     def fingerprint(self) -> dict[str, str]:
         return self._parts

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from gigachad.backends.cpu.architecture import Floats
 from gigachad.backends.cpu.builder import Builder
-from gigachad.core.organ import Precision
+from gigachad.core.model import Precision
 
 Doubles = NDArray[np.float64]
 _MIX_WIDTH = 64

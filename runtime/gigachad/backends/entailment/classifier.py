@@ -18,7 +18,7 @@ from gigachad.backends.entailment.graph import GRAPH_NAME, Head, Shape, position
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.files import read_text
-from gigachad.core.organ import Precision
+from gigachad.core.model import Precision
 from gigachad.core.progress import progress
 
 _FORMAT = "entailment graph 1"

@@ -15,7 +15,7 @@ from gigachad.backends.cpu.builder import Builder
 from gigachad.backends.cpu.quantise import project
 from gigachad.backends.cpu.weights import Tensors
 from gigachad.core.errors import BackendError
-from gigachad.core.organ import Precision
+from gigachad.core.model import Precision
 
 GRAPH_NAME = "model.onnx"
 Feeds = dict[str, NDArray[Any]]

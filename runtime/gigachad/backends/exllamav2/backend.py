@@ -13,6 +13,8 @@ from gigachad.backends import checkpoint
 from gigachad.backends.chat import ChatTokenizer
 from gigachad.backends.exllamav2 import library, loading
 from gigachad.backends.exllamav2.engine import Engine
+from gigachad.backends.protocol import Backend
+from gigachad.backends.readiness import describe_weights
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
@@ -23,10 +25,10 @@ _engines: dict[str, Engine] = {}
 _engines_lock = Lock()
 
 
-class ExLlamaBackend:
+class ExLlamaBackend(Backend):
     # Quantised products add with atomics and are tuned by timing, so rounding varies.
-    repeatable = False
-    batch_invariant = False
+    repeatable = batch_invariant = False
+    takes_adapter = has_logits = True
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -45,6 +47,15 @@ class ExLlamaBackend:
     def context(self) -> int:
         with library.explained(self._folder):
             return loading.context_of(self._folder)
+
+    @classmethod
+    def readiness(cls, model: Model) -> tuple[bool, str]:
+        def examine(folder: Path) -> None:
+            with library.explained(folder):
+                loading.context_of(folder)
+
+        weights, obstacle = describe_weights(model, examine), library.obstacle()
+        return not obstacle, f"cannot run: {obstacle}. It {weights}" if obstacle else weights
 
     def fingerprint(self) -> dict[str, str]:
         parts = checkpoint.fingerprint(self._folder, self._model.adapter_folder)

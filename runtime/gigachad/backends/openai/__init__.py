@@ -1,5 +1,1 @@
 """An OpenAI-compatible server as a model."""
-
-from gigachad.backends.openai.backend import OpenAIBackend
-
-create = OpenAIBackend

@@ -1,11 +1,13 @@
 """Many requests in flight at once, on an event loop with a thread of its own."""
 
 import asyncio
+import os
 from collections.abc import Iterator, Sequence
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
-from gigachad.backends.openai.endpoint import Endpoint
+from gigachad.backends.openai.endpoint import KEY, Endpoint
+from gigachad.backends.protocol import UNVERIFIED, Backend
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
 from gigachad.core.request import Completion, Request
@@ -14,9 +16,8 @@ _POLL_SECONDS = 0.05
 Arrivals = SimpleQueue[tuple[int, Completion] | BackendError]
 
 
-class OpenAIBackend:
-    repeatable = False
-    batch_invariant = False
+class OpenAIBackend(Backend):
+    remote = True
 
     def __init__(self, model: Model) -> None:
         from gigachad.backends.openai.client import Client  # Parsing a spec needs no httpx.
@@ -25,8 +26,14 @@ class OpenAIBackend:
         self._client = Client(self._endpoint)
         self._given_up: str | None = None
 
+    @classmethod
+    def readiness(cls, model: Model) -> tuple[bool, str]:
+        Endpoint(model.target)
+        key = f"{KEY} is {'set' if os.environ.get(KEY) else 'not set'}"
+        return True, f"needs its server running (not contacted); {key}"
+
     def fingerprint(self) -> dict[str, str]:
-        return {"weights": "unverified", "name": self._endpoint.name}
+        return {"weights": UNVERIFIED, "name": self._endpoint.name}
 
     def generate(
         self, requests: Sequence[Request], cancel: Event

@@ -21,7 +21,6 @@ from gigachad.core.verdict import Verdict
 from gigachad.parsing.repair import repair_json
 from gigachad.parsing.salvage import salvage_members
 from gigachad.pipeline.repair import schemas
-from gigachad.pipeline.repair.diagnoses import diagnose
 from gigachad.pipeline.scheduler import Asking
 from gigachad.pipeline.steps import StepTaker
 
@@ -48,7 +47,7 @@ class _Wound:
     def __init__(self, case: StepTaker, failed: Node) -> None:
         self._case, self._subject, self._failed = case, case.subject, failed
         self._config = case.subject.models.config
-        self._route, self._organ = case.subject.organ, self._config.organs["wound"]
+        self._route, self._organ = case.subject.organ, self._config.helpers["wound"]
         self._schema: schemas.Schema | None = None
         if self._route.answer == "json":
             self._schema = self._route.repair_schema or schemas.bounded(
@@ -88,7 +87,7 @@ class _Wound:
         if not self._schema or not (members := salvage_members(output)):
             return verdict
         if not verdict.fields:
-            salvaged = self._subject.judge(json.dumps(members, ensure_ascii=False))
+            salvaged = self._subject.check(json.dumps(members, ensure_ascii=False))
             verdict = salvaged if salvaged.fields else verdict
         if verdict.fields:
             names = self._schema.get("properties", ())
@@ -97,9 +96,10 @@ class _Wound:
 
     def _diagnosis(self, verdict: Verdict) -> str:
         """Other reasons quote the rejected text. For code they give the error or failed example."""
+        advice = (self._organ.diagnoses | self._route.diagnoses).get(verdict.code, verdict.reason)
         if self._route.answer == "code":
-            return f"An earlier attempt failed: {verdict.reason}. {diagnose(verdict)}"
-        return diagnose(verdict)
+            return f"An earlier attempt failed: {verdict.reason}. {advice}"
+        return advice
 
     def _request(self, verdict: Verdict, diagnosis: str) -> Request:
         task = self._subject.task
@@ -109,6 +109,7 @@ class _Wound:
             task=task.input,
             messages=self._route.messages(turn),
             schema=self._schema and schemas.keeping(self._schema, self._kept),
+            template_options=self._route.chat_options | self._organ.chat_options,
             decoding=replace(
                 self._organ.decoding,
                 max_tokens=max(self._organ.max_tokens, self._route.max_tokens),
@@ -128,7 +129,7 @@ class _Wound:
 
     def _judged(self, draft: Node) -> Node:
         text = self._assembled(draft)
-        verdict = self._subject.judge(text, draft.finish_reason)
+        verdict = self._subject.check(text, draft.finish_reason)
         if self._schema and (verdict.ok or verdict.fields):
             verdict = self._unless_cut(draft, verdict)
         return replace(draft, verdict=verdict)
@@ -156,12 +157,16 @@ class _Wound:
         return verdict
 
     def _criticise(self, verdict: Verdict, parents: tuple[str, ...]) -> Asking[Node]:
-        critic, task = self._config.organs["critic_lite"], self._subject.task
+        critic, task = self._config.helpers["critic_lite"], self._subject.task
         turn = helper_turn(critic, self._route, task, self._failed.output, verdict, "")
         # Its examples are written out whole, as the template would fill them.
         messages = replace(critic, template="{input}").messages(turn)
         request = Request(
-            organ=critic.name, task=task.input, messages=messages, decoding=critic.decoding
+            organ=critic.name,
+            task=task.input,
+            messages=messages,
+            decoding=critic.decoding,
+            template_options=self._route.chat_options | critic.chat_options,
         )
         model = self._subject.models.model_for(critic, self._route)
         [node] = yield from self._case.ask(

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from gigachad.checks import judge
-from gigachad.checks.declared import is_built_in, plain_verifier
-from gigachad.core.errors import GigachadError
+from gigachad.checks.verifier import verifier_of
+from gigachad.core.errors import GigachadError, Refusal
 from gigachad.core.organ import Organ
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
@@ -12,6 +11,7 @@ from gigachad.probes.audit.harmless import harmless_variants
 from gigachad.probes.audit.result import Audit, Count
 from gigachad.probes.audit.samples import Variant, family_of, good_samples
 from gigachad.probes.audit.wrong import wrong_variants
+from gigachad.probes.judge import judge
 
 __all__ = ["Audit", "Count", "audit_route"]
 
@@ -34,7 +34,7 @@ def audit_route(config: Config, route: str) -> Audit:
         seen = task if variant.needs_key else task.without_key()
         accepted = judge(organ, variant.text, seen, variant.finish_reason).ok
         audit.record(audit.wrong, variant.kind, accepted, task, variant.text, "accepted")
-    if organ.verifier and not is_built_in(organ) and derived:
+    if organ.verifier and organ.origin is None and derived:
         # A schema or an answer key can hide a function that checks nothing.
         idle = not any(_function_rejects(organ, derived))
         audit.record(audit.wrong, "function_alone", idle, derived[0][1], "(anything)", "accepted")
@@ -55,10 +55,10 @@ def _accepts(
 
 
 def _function_rejects(organ: Organ, derived: list[tuple[Variant, Task]]) -> Iterator[bool]:
-    verifier = plain_verifier(organ.verifier or "", organ.root)
+    verifier = verifier_of(organ.verifier or "", organ.root)
     for variant, task in derived:
         try:
             yield not verifier(variant.text, task, organ)
-        except GigachadError:
+        except (GigachadError, Refusal):
             # It counts on the schema to keep such text away.
             yield True

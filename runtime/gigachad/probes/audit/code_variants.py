@@ -9,7 +9,7 @@ from gigachad.core.errors import Refusal
 from gigachad.core.task import Task
 from gigachad.parsing.code import extract_code
 from gigachad.parsing.code_task import Definition, entry_point_of, given_code, visible_examples
-from gigachad.routes.code_skeleton.check import code_in, compiled
+from gigachad.sandbox.answers import code_in, compiled
 
 Variants = Iterator[tuple[str, str]]
 

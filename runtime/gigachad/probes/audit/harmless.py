@@ -6,11 +6,11 @@ from typing import Any
 
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
+from gigachad.parsing.strict import decoded
 from gigachad.probes.audit.code_variants import harmless_code
 from gigachad.probes.audit.samples import CODE, as_text
 from gigachad.routes.ariz.check import OPERATORS
 from gigachad.routes.shared.principles import PRINCIPLES, principle_number
-from gigachad.scorers.expected import decoded
 
 
 def harmless_variants(

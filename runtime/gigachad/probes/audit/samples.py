@@ -1,22 +1,21 @@
 """The good answers that an audit starts from: examples, expected values, and the bank."""
 
 import json
-import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gigachad.config.loading import BUILT_IN
+from gigachad.config.organs import installed_organs
 from gigachad.core.files import read_text
 from gigachad.core.organ import Organ
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
+from gigachad.parsing.strict import decoded
+from gigachad.pipeline.suites import load_suite
 from gigachad.probes.audit.result import KNOWN_MISSES
-from gigachad.scorers.expected import decoded
-from gigachad.tasks import load_suite
 
-BANK = Path(__file__).parent / "bank"
+BANK = Path(__file__).parents[2] / "routes"
 CHOICES = ("cache_matcher", "router")
 CODE = ("code_skeleton", "test_writer")
 _MAX_ROWS = 60
@@ -43,8 +42,7 @@ def as_text(value: Any) -> str:
 
 @cache
 def _declarations() -> dict[str, dict[str, Any]]:
-    tables = (tomllib.loads(read_text(path)).get("organs", {}) for path in BUILT_IN.glob("*.toml"))
-    return {name: organ for table in tables for name, organ in table.items() if "verifier" in organ}
+    return installed_organs()
 
 
 def _has_built_in_prompt(organ: Organ) -> bool:
@@ -55,7 +53,11 @@ def family_of(organ: Organ) -> str | None:
     """The built-in route whose job this organ does, which says what counts as wrong."""
     if _has_built_in_prompt(organ):
         return organ.name
-    same = (name for name, table in _declarations().items() if table["verifier"] == organ.verifier)
+    same = (
+        name
+        for name, table in _declarations().items()
+        if organ.verifier and table.get("verifier") == organ.verifier
+    )
     return next(same, None)
 
 
@@ -78,7 +80,7 @@ def good_samples(config: Config, organ: Organ, family: str | None) -> list[Sampl
 
 
 def _bank(family: str) -> Iterator[Sample]:
-    for line in read_text(BANK / f"{family}.jsonl").splitlines():
+    for line in read_text(BANK / family / "bank.jsonl").splitlines():
         row = json.loads(line)
         source = KNOWN_MISSES if row.pop("known_miss", False) else "bank"
         output = as_text(row.pop("answer"))

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from gigachad.checks.words import Text, leaves
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
+from gigachad.parsing.strict import decoded
 from gigachad.probes.audit.code_variants import wrong_code
 from gigachad.probes.audit.damage import changed_numbers, keywords, looped
 from gigachad.probes.audit.samples import CHOICES, CODE, Sample, Variant
 from gigachad.probes.audit.wrong_json import wrong_json
 from gigachad.routes.shared.embedded import embedded_json
 from gigachad.routes.shared.vocabulary import EMPTY
-from gigachad.scorers.expected import decoded
 
 _OTHER_TASKS = 3
 # On these routes one reply can suit many requests.

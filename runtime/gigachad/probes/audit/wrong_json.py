@@ -8,6 +8,7 @@ from typing import Any
 from gigachad.checks.words import Text
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
+from gigachad.parsing.strict import decoded
 from gigachad.probes.audit.damage import (
     DROP,
     changed_numbers,
@@ -21,7 +22,7 @@ from gigachad.probes.audit.damage import (
 from gigachad.probes.audit.samples import Variant, as_text
 from gigachad.routes.ariz.check import MOVES, OPERATORS, PHYSICAL, RESOURCES, TECHNICAL
 from gigachad.routes.shared.prose import is_english
-from gigachad.scorers.expected import decoded, expected_fields
+from gigachad.scorers.expected import expected_fields
 
 Damaged = Iterator[tuple[str, Any]]
 _STUBS = ("To be determined", "<fill this in>", "Lorem ipsum dolor sit amet.")

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import hypothesis
 from hypothesis import strategies as st
 
-from gigachad.checks import judge
 from gigachad.core.errors import Refusal
 from gigachad.core.settings import Config
 from gigachad.core.verdict import Verdict
@@ -20,6 +19,7 @@ from gigachad.parsing.salvage import salvage_members
 from gigachad.parsing.strict import MAX_CHARS, MAX_DEPTH, parse_json, same
 from gigachad.probes.fuzz import strategies
 from gigachad.probes.fuzz.strategies import Answer, Damaged
+from gigachad.probes.judge import judge
 
 HANG_SECONDS = 120.0
 Example = TypeVar("Example")

@@ -7,7 +7,6 @@ from typing import Any
 from hypothesis import reject
 from hypothesis import strategies as st
 
-from gigachad.checks import judge
 from gigachad.config import load_config
 from gigachad.core.organ import Organ
 from gigachad.core.settings import Config
@@ -15,6 +14,7 @@ from gigachad.core.task import Task
 from gigachad.parsing.strict import parse_quickly
 from gigachad.probes.audit.samples import Sample, family_of, good_samples
 from gigachad.probes.fuzz.damage import STRUCTURE, SURFACE, WRAPPERS, Document
+from gigachad.probes.judge import judge
 
 __all__ = [
     "Answer",

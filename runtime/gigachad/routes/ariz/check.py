@@ -8,6 +8,7 @@ from typing import Any
 from gigachad.checks.filler import is_placeholder, loops
 from gigachad.checks.words import Text, stem, strings
 from gigachad.core.faults import Fault, brief, verdict_of
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
@@ -37,10 +38,12 @@ _NO_RESOURCE = re.compile(r" (?:n a|none|null|unknown|(?:resource|item) ?\w?)? "
 MAX_ITEMS = 100
 
 
+@declare(version=1)
 def verify_ariz(output: str, task: Task, organ: Organ) -> Verdict:
     return _verify(output, task, organ, (*_SENTENCES, RESOURCES, OPERATORS, MOVES))
 
 
+@declare(version=1)
 def verify_contradictions(output: str, task: Task, organ: Organ) -> Verdict:
     return _verify(output, task, organ, (TECHNICAL, PHYSICAL))
 

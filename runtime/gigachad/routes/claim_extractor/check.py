@@ -9,6 +9,7 @@ from itertools import pairwise
 from gigachad.checks.filler import is_placeholder, loops, sentences
 from gigachad.checks.words import Text, word_set
 from gigachad.core.faults import Fault, brief, verdict_of
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
@@ -58,6 +59,7 @@ class _Source:
         return all(self._phrases.get(phrase, place) < place for phrase in phrases)
 
 
+@declare(version=1)
 def verify_claims(output: str, task: Task, organ: Organ) -> Verdict:
     claims = [Text(item["claim"]) for item in parse_objects(output, claim=str)]
     if sum(len(sentences(claim.raw)) for claim in claims) > MAX_OBJECTS:

@@ -7,12 +7,12 @@ from decimal import Decimal
 from typing import Any
 
 from gigachad.core.faults import Fault, brief, verdict_of
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import PASS, Verdict
 from gigachad.parsing.strict import parse_json
 from gigachad.routes.shared.embedded import bracketed, embedded_json
-from gigachad.scorers.expected import decoded
 
 _NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _ATOM = re.compile(
@@ -31,11 +31,12 @@ _LITERALS = {"True": "true", "False": "false", "None": "null"}
 Atom = str | Decimal
 
 
+@declare(version=1)
 def verify_repaired_json(output: str, task: Task, organ: Organ) -> Verdict:
     answer = parse_json(output)
     if not isinstance(answer, dict | list):
         return Verdict(False, "wrong_type", "the answer is not a JSON object or array")
-    meant = _meant(task.input) if task.expected is None else decoded(task.expected)
+    meant = _meant(task.input)
     if meant is None:
         return _compare_atoms(answer, task.input)
     fault = _difference(answer, meant, "$")

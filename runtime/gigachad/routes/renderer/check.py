@@ -9,6 +9,7 @@ from typing import Any
 from gigachad.checks.filler import loops, sentences, unfilled_slot
 from gigachad.checks.words import Text, stem, word_set
 from gigachad.core.faults import Fault, brief, verdict_of
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
@@ -49,6 +50,7 @@ _DENIAL = re.compile(r" (?:not|never|no longer|\w{1,9}n't) (?:(?:an?|the|in|at|b
 _DENIES = re.compile(r"(?<![a-z])(?:not?|never|false|none)(?![a-z])|n't", re.IGNORECASE)
 
 
+@declare(version=1)
 def verify_rendering(output: str, task: Task, organ: Organ) -> Verdict:
     record = embedded_json(task.input) or dict(_PAIR.findall(task.input))
     values = [(key, value) for key, value in _values(record, "") if value not in (None, "")]

@@ -6,10 +6,10 @@ from typing import Any
 
 from gigachad.config import load_config
 from gigachad.core.faults import brief
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
-from gigachad.core.task import Task
+from gigachad.core.task import UNSUPPORTED, Task
 from gigachad.core.verdict import PASS, Verdict
-from gigachad.pipeline.dispatch import UNSUPPORTED
 from gigachad.routes.shared.embedded import embedded_json
 
 NO_MATCH = "none"
@@ -25,10 +25,12 @@ _HEADING = re.compile(
 _GROUP = re.compile("candidates|cache|entries|options", re.IGNORECASE)
 
 
+@declare(version=1)
 def verify_cache_match(output: str, task: Task, organ: Organ) -> Verdict:
     return _verify(output, task, "a listed id or none", lambda: {NO_MATCH, *candidate_ids(task)})
 
 
+@declare(version=1)
 def verify_route_name(output: str, task: Task, organ: Organ) -> Verdict:
     return _verify(
         output, task, "a route's name", lambda: {UNSUPPORTED, *load_config(organ.root).routes}
@@ -37,14 +39,9 @@ def verify_route_name(output: str, task: Task, organ: Organ) -> Verdict:
 
 def _verify(output: str, task: Task, what: str, known: Callable[[], Collection[str]]) -> Verdict:
     answer = output.strip()
-    expected = None if task.expected is None else str(task.expected).strip()
-    if answer == expected:
-        return PASS
     if answer not in known():
         return Verdict(False, "unknown_choice", f"{brief(answer)} is not {what}")
-    if expected is None:
-        return PASS
-    return Verdict(False, "wrong_choice", f"expected {brief(expected)}, got {brief(answer)}")
+    return PASS
 
 
 def candidate_ids(task: Task) -> list[str]:

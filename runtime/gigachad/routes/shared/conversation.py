@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from gigachad.checks.filler import is_placeholder, loops, sentences
-from gigachad.checks.leaks import find_leaks, persona_text
+from gigachad.checks.leaks import find_leaks
 from gigachad.checks.words import Text
 from gigachad.core.faults import Fault, brief, verdict_of
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
-from gigachad.scorers.expected import missing_phrases
+from gigachad.routes.shared.persona_leaks import persona_text
 
 _NAME = r"([A-Z][\w-]{1,40})"
 _PERSONA_NAME = re.compile(rf"(?i:you are|you're|your name is|called|named) {_NAME}")
@@ -30,23 +31,24 @@ _ASKS_NAME = re.compile(
 )
 
 
+@declare(version=1)
 def verify_chat(output: str, task: Task, organ: Organ) -> Verdict:
-    return verdict_of([*_reply_faults("chat", output, task, organ), *missing_phrases(output, task)])
+    return verdict_of(_reply_faults("chat", output, task, organ))
 
 
+@declare(version=1)
 def verify_identity(output: str, task: Task, organ: Organ) -> Verdict:
     text = Text(output.replace("’", "'"))
     return verdict_of(
         [
             *_reply_faults("identity", output, task, organ),
             *_persona_faults(text, task, organ),
-            *missing_phrases(output, task),
         ]
     )
 
 
 def _reply_faults(route: str, output: str, task: Task, organ: Organ) -> Iterator[Fault]:
-    for leak in find_leaks(route, output, task, "", organ):
+    for leak in find_leaks(organ, output, task):
         yield Fault("leak", f"the answer gives away {brief(leak)}")
     text = Text(output)
     # A greeting may be returned in the same words.

@@ -4,16 +4,18 @@ import ast
 from typing import get_args
 
 from gigachad.core.errors import Refusal
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import PASS, Verdict
 from gigachad.parsing.code import extract_code
 from gigachad.parsing.code_task import Definition, entry_point_of, given_code, parse
-from gigachad.routes.code_skeleton.check import compiled, verdict_of
 from gigachad.sandbox import run_tests
+from gigachad.sandbox.answers import compiled, verdict_of
 from gigachad.sandbox.job import Breakage
 
 
+@declare(version=1)
 def verify_tests(output: str, task: Task, organ: Organ) -> Verdict:
     function, name = given_code(task.input), entry_point_of(task)
     given = parse(function)

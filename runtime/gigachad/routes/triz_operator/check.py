@@ -5,6 +5,7 @@ from typing import Any
 
 from gigachad.checks.words import Text
 from gigachad.core.faults import Fault, brief, verdict_of
+from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
@@ -14,6 +15,7 @@ from gigachad.routes.shared.principles import PRINCIPLES, principle_number
 from gigachad.routes.shared.topic import REASONS, is_about, without_heaps
 
 
+@declare(version=1)
 def verify_operators(output: str, task: Task, organ: Organ) -> Verdict:
     items = parse_objects(output, principle_id=int, why=str)
     return verdict_of(_faults(items, Ground(task, organ)))

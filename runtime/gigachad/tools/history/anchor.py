@@ -49,7 +49,7 @@ def _organ_passes(trace: Trace, suite: str | None) -> Iterator[tuple[Task, bool]
     for name, plan in trace.plans.items():
         for task in plan.tasks if suite in (None, name) else ():
             runs = plan.runs.get(task.id)
-            if runs and task.output is None:
+            if runs and not (plan.recorded_answers and task.output is not None):
                 finished = all((name, task.id, run) in passed for run in runs)
                 yield task, finished and (name, task.id) not in failed
 

@@ -13,9 +13,9 @@ from gigachad.core.records import Node, Result
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
 from gigachad.core.trace import read_trace
-from gigachad.tasks import Row, read_rows
 from gigachad.tasks.expected import expected_value
-from gigachad.tasks.row import squash
+from gigachad.tasks.row import Row, squash
+from gigachad.tasks.rows import read_rows
 from gigachad.tools.history.cases import TracedCase, cases
 
 ANSWERS = ("first", "recorded", "shim", "wound", "fallback", "final", "stored")
@@ -31,12 +31,13 @@ class Stored:
     """One of `ANSWERS`."""
     place: str
     task: Task
-    """With the answer key only if the old verdict was reached with it."""
     output: str
     ok: bool
     finish_reason: str = "stop"
     settled: bool = False
     """It failed by an error, which no verifier can change."""
+    suite: str | None = ""
+    """Whose scorers judge it. None where the old verdict was the check's alone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,20 +64,26 @@ def from_trace(path: Path, config: Config) -> Iterator[Stored | Unjudged]:
 def _answers(case: TracedCase, task: Task, result: Result, organ: Organ) -> Iterator[Stored]:
     route, place = result.route, f"{result.suite} {result.task}"
     first, erred = case.node("organ"), result.error is not None
-    if first is not None or case.node("fallback") is None:  # `chat` has no organ.
-        # The rescue suite's answers were chosen for failing: they are not the organ's rate.
-        answer = "first" if task.output is None else "recorded"
+    if first is not None or case.node("fallback") is None:  # Some routes have only a fallback.
+        # Recorded answers were chosen for failing: they are not the organ's rate.
+        answer = "recorded" if first and first.model is None else "first"
         broke = erred and result.organ_code in ("", "error")
         output = first.output if first else ""
-        yield Stored(route, answer, place, task, output, result.organ_ok, _finish(first), broke)
+        yield Stored(
+            route, answer, place, task, output, result.organ_ok, _finish(first), broke, result.suite
+        )
     # A step's verdict was reached without the answer key. A draft counts once a wound chose it.
     for node in (case.node("shim"), case.node("wound"), case.node("fallback")):
         if node is not None and (node.stage != "shim" or organ.answer == "json"):
             blind, ok = task.without_key(), bool(node.verdict)
             broke = node.verdict is None
-            yield Stored(route, node.stage, place, blind, node.output, ok, _finish(node), broke)
+            yield Stored(
+                route, node.stage, place, blind, node.output, ok, _finish(node), broke, None
+            )
     last = case.fix or first or case.node("fallback")
-    yield Stored(route, "final", place, task, result.final, result.ok, _finish(last), erred)
+    yield Stored(
+        route, "final", place, task, result.final, result.ok, _finish(last), erred, result.suite
+    )
 
 
 def _finish(node: Node | None) -> str:
@@ -88,7 +95,16 @@ def _finish(node: Node | None) -> str:
 
 
 def from_rows(path: Path, config: Config) -> Iterator[Stored]:
-    optional = ("route", "output", "ok", "expected", "entry_point", "tests", "finish_reason")
+    optional = (
+        "route",
+        "output",
+        "ok",
+        "expected",
+        "entry_point",
+        "tests",
+        "facts",
+        "finish_reason",
+    )
     rows = read_rows(path, ("input",), optional)
     routes = {squash(route): route for route in config.routes}
     has_outputs = any("output" in row.values for row in rows)
@@ -100,7 +116,7 @@ def from_rows(path: Path, config: Config) -> Iterator[Stored]:
                 raise row.error(f"`{column}` is missing; each row needs route, input, output, ok")
         written = str(values["route"])
         route = written if written in config.organs else routes.get(squash(written))
-        if route is None or not config.organs[route].is_route:
+        if route is None or config.organs[route].helper:
             raise row.error(unknown("route", written, config.routes))
         ok = _TRUTHS.get(str(values["ok"]).strip().lower())
         if ok is None:
@@ -112,7 +128,7 @@ def from_rows(path: Path, config: Config) -> Iterator[Stored]:
 
 def _task(row: Row, route: str, config: Config) -> Task:
     values = dict(row.values)
-    task = {name: values.pop(name, None) for name in ("entry_point", "tests")}
+    task = {name: values.pop(name, None) for name in ("entry_point", "tests", "facts")}
     task["input"] = _text(values.pop("input"))
     if not task["input"].strip():
         raise row.error("`input` is empty")

@@ -56,13 +56,13 @@ class Traffic:
             self.endings[_ending(case)] += 1
             steps: dict[str, list[Node]] = defaultdict(list)
             for node in case.nodes:
-                if node.stage == "organ" and case.task and case.task.output is not None:
+                if node.stage == "organ" and node.model is None:
                     continue  # A recorded answer stood in for the organ.
                 # Whichever organ's prompt or answer these two were given, it was not that organ.
                 name = f"({node.stage})" if node.stage in ("shim", "fallback") else node.organ
                 steps[name].append(node)
             if steps.keys() == {"(fallback)"} and case.node("organ") is None:
-                self._fallback_only.add(case.nodes[0].organ)  # `chat` fires no other way.
+                self._fallback_only.add(case.nodes[0].organ)  # It fires no other way.
             for name, nodes in steps.items():
                 self.uses[name].add(nodes)
 

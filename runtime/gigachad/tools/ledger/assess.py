@@ -7,13 +7,14 @@ from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
+from gigachad.backends.registry import declares, portable
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.files import read_text
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
+from gigachad.pipeline.suites import load_suite
 from gigachad.probes.audit import audit_route
 from gigachad.results.scores import Scores
-from gigachad.tasks import load_suite
 from gigachad.tools.ledger.claims import FIGURE_SLOT, Claim
 from gigachad.tools.ledger.evidence import Evidence, read_evidence
 from gigachad.tools.ledger.figures import figure_in, is_quoted
@@ -126,9 +127,10 @@ class Assessor:
     def _changed_models(self, folder: str, scores: Scores) -> list[str]:
         """A baseline in a profile's folder stands for that profile's model."""
         profile = self._config.profiles.get(folder)
-        if profile is None or scores.model == "replay":
+        if profile is None or declares(scores.model, "recorded"):
             return []
-        same = scores.model.partition("@")[0] == profile.model.partition("@")[0]
+        declared = {profile.model, *(organ.model for organ in self._config.organs.values())}
+        same = set(scores.model.split(", ")) <= set(map(portable, filter(None, declared)))
         return [] if same else [f"the model of the profile {folder}"]
 
     def _find_test(self, entry: Entry) -> None:

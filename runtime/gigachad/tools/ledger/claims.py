@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from gigachad.config.loading import line_of
+from gigachad.config.positions import line_of
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.files import read_text
 

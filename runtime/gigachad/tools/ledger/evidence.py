@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
+from gigachad.backends.registry import declares
 from gigachad.results.baseline import parse_scores, read_json
 from gigachad.results.scores import CaseScore, Outcome, Scores
 from gigachad.results.stats import estimate_by_task
@@ -35,10 +36,13 @@ class Evidence:
     @property
     def stand_ins(self) -> list[str]:
         specs = [value for value in self._values(_MODEL_KEYS) if isinstance(value, str)]
-        kinds = {spec.partition(":")[0] for spec in specs}
+        stand_ins = [
+            spec for joined in specs for spec in joined.split(", ") if declares(spec, "stand_in")
+        ]
+        recorded = {declares(spec, "recorded") for spec in stand_ins}
         found = {
-            "scripted": "python" in kinds or (self.suites and any(self._values(("function",)))),
-            "replayed": "replay" in kinds or "replayed" in self._values(("weights",)),
+            "scripted": False in recorded or (self.suites and any(self._values(("function",)))),
+            "replayed": True in recorded or "replayed" in self._values(("weights",)),
             "stand-in": any(self._values(("stand_in",))),
         }
         return [kind for kind, present in found.items() if present]
@@ -93,9 +97,9 @@ def _baseline_figures(scores: Scores) -> dict[str, Any]:
     return {
         "tasks": len(tasks),
         "seconds_per_case": scores.seconds_per_case,
-        "pass_rate": estimate_by_task([c.ok for c in cases.values()] for cases in tasks),
+        "pass_rate": estimate_by_task([c.ok for c in cases] for cases in scores.distinct),
         "organ_pass_rate": estimate_by_task(
-            [c.organ_ok for c in cases.values()] for cases in tasks
+            [c.organ_ok for c in cases] for cases in scores.distinct
         ),
         "runs": [_counts([cases[run] for cases in tasks if run in cases]) for run in runs],
     }
@@ -106,6 +110,7 @@ def _counts(cases: list[CaseScore]) -> dict[str, Any]:
     return {
         "passed": sum(case.ok for case in cases),
         "organ_passed": sum(case.organ_ok for case in cases),
+        "checked": sum(bool(case.checked) for case in cases),
         "total": len(cases),
         "calls": sum(case.calls for case in cases),
         "tokens": sum(case.tokens for case in cases),

@@ -1,26 +1,17 @@
 """Whether evidence is still about this project, told without loading a model."""
 
 from collections.abc import Iterable, Mapping
-from typing import cast
 
 from msgspec.structs import replace
 
-from gigachad.backends.protocol import Backend
 from gigachad.core.records import Plan
-from gigachad.core.settings import Config, Policy, Suite
+from gigachad.core.settings import Config, Policy
 from gigachad.core.task import Task
-from gigachad.pipeline.fingerprint import take_fingerprint
-from gigachad.pipeline.models import Models, Overrides
+from gigachad.pipeline.fingerprint import declared_parts
+from gigachad.pipeline.planning import organs_of
 from gigachad.results.scores import Scores
 
-_ORGAN_PARTS = (".prompt", ".decoding", ".verifier", ".candidates")
-
-
-class _Unloaded:
-    repeatable = False
-
-    def fingerprint(self) -> dict[str, str]:
-        return {}
+_ORGAN_PARTS = (".prompt", ".decoding", ".verifier", ".candidates", "repair.version")
 
 
 def routes_in(parts: Mapping[str, str]) -> list[str]:
@@ -29,7 +20,7 @@ def routes_in(parts: Mapping[str, str]) -> list[str]:
 
 def organ_fingerprint(config: Config, routes: Iterable[str]) -> dict[str, str]:
     """Store this as `fingerprint` in a benchmark's JSON, and the ledger notices its going stale."""
-    parts = _todays_parts(config, routes, Suite(), "escalate", [])
+    parts = _todays_parts(config, routes, "", "escalate", [])
     return {name: text for name, text in parts.items() if name.endswith(_ORGAN_PARTS)}
 
 
@@ -42,9 +33,9 @@ def stale_benchmark_parts(config: Config, stored: Mapping[str, str]) -> list[str
 
 def stale_suite_parts(config: Config, scores: Scores, tasks: list[Task] | None) -> list[str]:
     """With no `tasks`, everything but the tasks is compared."""
-    stored, suite = scores.fingerprint, config.suites.get(scores.suite, Suite())
+    stored, suite = scores.fingerprint, scores.suite
     today = _todays_parts(config, _declared(config, stored), suite, scores.policy, tasks or [])
-    compared = _ORGAN_PARTS if tasks is None else (*_ORGAN_PARTS, "tasks")
+    compared = _ORGAN_PARTS if tasks is None else (*_ORGAN_PARTS, ".scorers", "tasks")
     names = sorted(name for name in stored.keys() | today.keys() if name.endswith(compared))
     stale = [name for name in names if stored.get(name) != today.get(name)]
     if tasks is not None and "tasks" not in stale:
@@ -60,12 +51,9 @@ def _declared(config: Config, parts: Mapping[str, str]) -> list[str]:
 
 
 def _todays_parts(
-    config: Config, routes: Iterable[str], suite: Suite, policy: Policy, tasks: list[Task]
+    config: Config, routes: Iterable[str], suite: str, policy: Policy, tasks: list[Task]
 ) -> dict[str, str]:
-    models = Models(config, Overrides())
-    models.open = lambda model: cast(Backend, _Unloaded())
-    organs = [config.route(name) for name in routes]
-    if suite.temperature is not None:
-        organs = [replace(organ, temperature=suite.temperature) for organ in organs]
-    plan = Plan(suite="", policy=policy, fallback=False, tasks=tasks, runs={})
-    return take_fingerprint(models, plan, organs).parts
+    rows = [*tasks, *(Task("", route=route) for route in routes)]
+    plan = Plan(suite=suite, policy=policy, fallback=False, tasks=tasks, runs={})
+    organs = organs_of(config, replace(plan, tasks=rows))
+    return declared_parts(config, plan, list(organs.values()))

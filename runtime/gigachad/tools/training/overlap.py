@@ -8,7 +8,8 @@ from pathlib import Path
 
 from gigachad.core.errors import GigachadError
 from gigachad.core.files import read_text
-from gigachad.tasks import Row, read_rows
+from gigachad.tasks.row import Row
+from gigachad.tasks.rows import read_rows
 from gigachad.tools.training.copies import Copy, CopyFinder
 
 # These only tell a header or a record from what surrounds it. Every column is searched.

@@ -23,6 +23,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 @dataclass(frozen=True)
 class Pair:
     task: Task
+    suite: str
     task_id: str
     route: str
     prompt: list[Message]
@@ -93,6 +94,7 @@ class Harvest:
         else:
             return Pair(
                 task=task,
+                suite=result.suite,
                 task_id=result.task_id,
                 route=result.route,
                 prompt=first.prompt or self._prompt(result.route, task),
@@ -123,7 +125,7 @@ class Harvest:
             elif any(map(_SURROGATE.search, pair.texts)):
                 cause = "not valid Unicode, which training libraries cannot load"
             elif pair.route in judge.routes and not judge(
-                pair.route, pair.fixed, pair.task, "stop"
+                pair.route, pair.fixed, pair.task, "stop", pair.suite
             ):
                 cause = "the fix fails today's verifier"
             else:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
-from gigachad.tasks import load_suite
+from gigachad.pipeline.suites import load_suite
 
 
 class ScoredTasks:

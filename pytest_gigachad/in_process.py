@@ -1,0 +1,58 @@
+"""Without xdist, a test drives the pipeline until its result arrives, so -x and Ctrl-C stop it."""
+
+from collections.abc import Generator, Iterator
+
+import pytest
+
+from gigachad.core.errors import GigachadError
+from gigachad.core.records import Result
+from gigachad.core.task import Task
+from gigachad.core.terminal import printable
+from gigachad.core.trace import CaseKey
+from pytest_gigachad.options import usage_errors
+from pytest_gigachad.session import Session
+from pytest_gigachad.source import Selection
+
+
+class InProcess:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._selection: Selection = {}
+        self._results: Iterator[Result] = iter(())
+        self._arrived: dict[CaseKey, Result] = {}
+
+    def tasks(self, suite: str) -> list[Task]:
+        return self._session.tasks(suite)
+
+    def refuse(self, error: GigachadError) -> None:
+        raise error
+
+    def select(self, selection: Selection) -> None:
+        self._selection = selection
+
+    def result(self, key: CaseKey) -> Result | None:
+        try:
+            while key not in self._arrived and (result := next(self._results, None)):
+                self._arrived[result.suite, result.task, result.run] = result
+        except GigachadError as error:
+            pytest.exit(printable(str(error)), pytest.ExitCode.USAGE_ERROR)
+        except BaseException:  # Such as this test's timeout. The next takes up the work.
+            self._results = self._session.results()
+            raise
+        return self._arrived.get(key)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        option = session.config.option
+        will_run = not (option.collectonly or getattr(option, "setupplan", False))
+        if session.testsfailed and not option.continue_on_collection_errors:
+            will_run = False
+        if self._selection and will_run:
+            with usage_errors():
+                self._session.start(self._selection)
+            self._results = self._session.results()
+        finished = yield
+        with usage_errors():
+            for _ in self._results:  # A skipped test does not take its task out of the rates.
+                pass
+        return finished

@@ -1,0 +1,107 @@
+"""Organs' tables: those that packages install, what a table inherits, and its schemas."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
+
+from msgspec.structs import replace
+
+from gigachad.config.tables import Fault, Table
+from gigachad.core.errors import GigachadError, unknown
+from gigachad.core.extensions import installed, load_extension
+from gigachad.core.files import read_text
+from gigachad.core.organ import Organ
+from gigachad.core.usercode import load_object
+
+_OWN_CHECK = frozenset({"schema", "verifier"})
+
+
+def installed_organs() -> dict[str, Table]:
+    return {name: _route_table(name) | {"origin": name} for name in installed("route")}
+
+
+def _route_table(name: str) -> Table:
+    """An entry point names a package that holds an `organ.toml`, or the table itself."""
+    route = load_extension("route", name)
+    if isinstance(route, Mapping):
+        return dict(route)
+    try:
+        return _packaged(route)
+    except (OSError, TypeError, AttributeError, ValueError) as error:
+        raise GigachadError(f"the installed route {name!r} has no organ.toml: {error}") from None
+
+
+@cache
+def _packaged(package: ModuleType) -> Table:
+    return tomllib.loads((files(package) / "organ.toml").read_text(encoding="utf-8"))
+
+
+def inherit(name: str, own: Table, given: Table, seen: tuple[str, ...] = ()) -> Table:
+    """A project's table over the organ that it extends or, with no check of its own, replaces."""
+    table = dict(own[name])
+    parent = table.pop("extends", None)
+    if parent is None:
+        base = {} if _OWN_CHECK & table.keys() else given.get(name, {})
+        if name in given and "prompt" not in base | table:
+            raise Fault(
+                ("organs", name),
+                "with its own schema or verifier an organ inherits nothing, so it needs a"
+                f' prompt; to keep the rest of the installed organ, add extends = "{name}"',
+            )
+    elif parent in seen:
+        raise Fault(("organs", name, "extends"), f"it leads back to {parent!r}")
+    elif isinstance(parent, str) and parent in own and parent != name:
+        base = inherit(parent, own, given, (*seen, name))
+    elif isinstance(parent, str) and parent in given:
+        base = given[parent]
+    else:
+        known = (own | given).keys() - {name}
+        raise Fault(("organs", name, "extends"), unknown("organ", str(parent), known))
+    if isinstance(table.get("diagnoses"), dict):
+        table["diagnoses"] = base.get("diagnoses", {}) | table["diagnoses"]
+    dropped = {"repair_schema", "check_schema"} if "schema" in table else set()
+    if parent not in (None, name):
+        dropped.add("match")  # Two organs cannot both take the same requests.
+    return {key: value for key, value in base.items() if key not in dropped} | table
+
+
+def resolve(organ: Organ, name: str, root: Path) -> Organ:
+    changes: Table = {"name": name, "root": root}
+    for key in ("schema", "repair_schema"):
+        declared = getattr(organ, key)
+        if declared is None:
+            continue
+        try:
+            changes |= {key: _load_schema(declared, root), "answer": "json"}
+        except GigachadError as error:
+            raise Fault(("organs", name, key), str(error)) from None
+    if isinstance(organ.schema, str) and not organ.schema.endswith(".json"):
+        changes["model_class"] = organ.schema
+    if "{input}" not in organ.template:
+        raise Fault(("organs", name, "template"), "it must contain {input}")
+    if organ.constrain and organ.schema is None:
+        raise Fault(("organs", name, "constrain"), "there is no schema to constrain to")
+    try:
+        re.compile(organ.match or "")
+    except re.error as error:
+        raise Fault(("organs", name, "match"), f"not a valid pattern: {error}") from None
+    return replace(organ, **changes)
+
+
+def _load_schema(declared: object, root: Path) -> Table:
+    schema = declared
+    if isinstance(declared, str) and declared.endswith(".json"):
+        try:
+            schema = json.loads(read_text(root / declared))
+        except json.JSONDecodeError as error:
+            raise GigachadError(f"{root / declared}:{error.lineno}: {error.msg}") from None
+    elif isinstance(declared, str):
+        schema = getattr(load_object(declared, root), "model_json_schema", lambda: None)()
+    if not isinstance(schema, dict):
+        raise GigachadError("expected a JSON Schema table, a .json file or MODULE:PydanticModel")
+    return schema

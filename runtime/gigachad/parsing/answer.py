@@ -1,0 +1,18 @@
+"""The part of a model's output that checks and scorers judge."""
+
+from gigachad.core.errors import Refusal
+from gigachad.parsing.think import drop_think
+
+MAX_CHARACTERS = 2_000_000
+
+
+def answer_in(output: str, finish_reason: str = "stop") -> str:
+    """Without its reasoning. An answer that is unfinished or empty is refused."""
+    if len(output) > MAX_CHARACTERS:
+        raise Refusal(f"the answer is over {MAX_CHARACTERS:,} characters", "too_large")
+    if finish_reason == "length":
+        raise Refusal("the answer was cut off at the token limit", "truncated")
+    answer = drop_think(output)
+    if not answer.strip():
+        raise Refusal("the answer is empty", "empty")
+    return answer

@@ -1,0 +1,96 @@
+"""The side that a run is held to: its baseline, judged as today's answers are."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gigachad.core.errors import GigachadError
+from gigachad.core.organ import Organ
+from gigachad.core.task import Task
+from gigachad.pipeline.judging import Examiner, Grade
+from gigachad.results.baseline import read_baseline
+from gigachad.results.scores import Answer, CaseScore, Scores, TaskScores
+from gigachad.results.suite import SuiteRun
+
+_JUDGING_PARTS = (".verifier", ".scorers")
+
+
+@dataclass
+class Reference:
+    stored: Scores | None = None
+    """As on file. None where there is none, or it cannot be read."""
+    side: Scores | None = None
+    """What to compare with."""
+    fault: str | None = None
+    """Why the comparison shows nothing."""
+    notes: list[str] = field(default_factory=list)
+
+
+def read_reference(path: Path) -> Reference:
+    try:
+        stored = read_baseline(path) if path.exists() else None
+    except (GigachadError, OSError) as error:
+        return Reference(fault=f"{error}; restore it")
+    return Reference(stored, stored)
+
+
+def rejudge(
+    reference: Reference, suite: SuiteRun, examiner: Examiner, organs: dict[str, Organ]
+) -> None:
+    """Give the baseline's answers to today's checks and scorers, unless those are sure to agree."""
+    old, parts = reference.side, suite.fingerprint.parts
+    if old is None:
+        return
+    if not old.has_answers:
+        reference.notes.append("it holds no answers, so a changed check could hide a loss")
+        if examiner.declared:
+            reference.fault = "the baseline holds no answers for the suite's scorers to score"
+        return
+    changed = [
+        name
+        for name in sorted(parts.keys() | old.fingerprint.keys())
+        if name.endswith(_JUDGING_PARTS) and parts.get(name) != old.fingerprint.get(name)
+    ]
+    if not changed and all(examiner.is_versioned(o, suite.plan.tasks) for o in organs.values()):
+        return
+    reference.side = new = rejudged(old, suite, examiner, organs)
+    before, after = (_passes(side, suite) for side in (old, new))
+    if changed or before != after:
+        reference.notes.append(
+            f"today's checks and scorers pass {after} of its answers, not {before}"
+        )
+    if before and not after and suite.full:
+        reference.fault = "today's checks and scorers pass none of the baseline's answers"
+
+
+def rejudged(old: Scores, suite: SuiteRun, examiner: Examiner, organs: dict[str, Organ]) -> Scores:
+    tasks = dict(old.tasks)
+    for name in suite.results.keys() & tasks.keys():
+        task, stored = suite.tasks[name], tasks[name]
+        if stored.content == task.content and (organ := organs.get(task.route or "")):
+            cases = {
+                run: _rejudged_case(c, examiner, organ, task) for run, c in stored.cases.items()
+            }
+            tasks[name] = TaskScores.of(stored.content, stored.input, cases)
+    return replace(old, tasks=tasks)
+
+
+def _passes(scores: Scores, suite: SuiteRun) -> int:
+    tasks = (scores.tasks[name] for name in suite.results.keys() & scores.tasks.keys())
+    return sum(case.ok for task in tasks for case in task.cases.values())
+
+
+def _rejudged_case(case: CaseScore, examiner: Examiner, organ: Organ, task: Task) -> CaseScore:
+    def grade(answer: Answer) -> Grade:
+        return examiner.grade(organ, answer.text, task, "length" if answer.cut else "stop")
+
+    if case.final is None:
+        return case
+    final = grade(case.final)
+    return case._replace(
+        organ_ok=case.first is not None and grade(case.first).verdict.ok,
+        outcome=case.final.by if final.verdict else "miss",
+        checked=final.checked.ok if organ.has_check else None,
+        scores=final.values,
+    )
