@@ -32,6 +32,11 @@ def relations(pairs: Iterable[tuple[str, str]]) -> list[Relation]:
     return loaded().relations(pairs)
 
 
+def length(text: str) -> int:
+    """In the model's tokens."""
+    return loaded().length(text)
+
+
 def loaded() -> "Classifier":
     with _loading:
         return _load()
