@@ -70,7 +70,8 @@ def as_tool(tool: Tool) -> Tool:
 
 def call_schema(tools: Iterable[Tool]) -> dict[str, Any]:
     """What decoding must follow to give exactly one call of one of these."""
-    choices, definitions = [], {}
+    choices = []
+    definitions: dict[str, Any] = {}
     for function in (as_tool(tool)["function"] for tool in tools):
         parameters = dict(function.get("parameters") or {"type": "object", "properties": {}})
         definitions |= parameters.pop("$defs", {})  # A `$ref` is resolved from the root.
