@@ -7,7 +7,8 @@ from asking import question
 from gigachad.backends.chat import ChatTokenizer
 from gigachad.backends.cpu.answer import Answer
 from gigachad.backends.cpu.drafting import Drafter
-from gigachad.core.errors import BackendError
+from gigachad.core.errors import BackendError, Refusal
+from gigachad.parsing.answer import answer_in
 from tiny_models import TEMPLATE, write_tokenizer
 
 TURNS = [{"role": "system", "content": " Be brief.\n"}, {"role": "user", "content": "Caf\u00e9?"}]
@@ -49,13 +50,72 @@ def test_a_role_marker_that_is_not_flagged_special_stays_text_in_a_task(tmp_path
     assert (ids[0], ids.count(259), chat.decode(ids)) == (259, 1, f"{marker}a{marker}b")
 
 
-def test_a_control_token_that_only_the_config_declares_is_refused(tmp_path):
+def declare(folder, name, settings):
+    path = folder / name
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("tokenizer_config.json", {"added_tokens_decoder": {"259": {"content": "[turn]"}}}),
+        (
+            "tokenizer_config.json",
+            {
+                "added_tokens_decoder": {
+                    "259": {"content": "[turn]", "special": True, "rstrip": True}
+                }
+            },
+        ),
+        ("tokenizer_config.json", {"additional_special_tokens": ["[turn]"]}),
+        ("tokenizer_config.json", {"extra_special_tokens": ["[turn]"]}),
+        ("tokenizer_config.json", {"pad_token": "[turn]"}),
+        ("special_tokens_map.json", {"additional_special_tokens": ["[turn]"]}),
+        ("added_tokens.json", {"[turn]": 259}),
+    ],
+)
+def test_a_token_that_only_the_config_declares_stays_whole(tmp_path, name, settings):
+    transformers = pytest.importorskip("transformers")
+    write_tokenizer(tmp_path, "[turn] " + TEMPLATE)
+    declare(tmp_path, name, settings)
+    reference = transformers.PreTrainedTokenizerFast.from_pretrained(tmp_path)
+    expected = reference.apply_chat_template(TURNS, add_generation_prompt=True)["input_ids"]
+    assert ChatTokenizer(tmp_path).encode(TURNS) == expected
+    assert (expected[0], ChatTokenizer(tmp_path).decode([259])) == (259, "[turn]")
+
+
+def test_a_declared_token_that_would_get_another_id_is_refused(tmp_path):
     write_tokenizer(tmp_path)
-    added = {"259": {"content": "<|turn|>", "special": True}}
-    settings = {"chat_template": "<|turn|>" + TEMPLATE, "added_tokens_decoder": added}
-    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
-    with pytest.raises(BackendError, match=r"<\|turn\|>, which tokenizer\.json lacks"):
-        ChatTokenizer(tmp_path).encode(TURNS)
+    added = {"300": {"content": "<|turn|>", "special": True}}
+    declare(tmp_path, "tokenizer_config.json", {"added_tokens_decoder": added})
+    with pytest.raises(BackendError, match=r"declared as token 300, but .* makes it 259"):
+        ChatTokenizer(tmp_path)
+
+
+def test_the_date_is_fixed_and_options_reach_the_template(tmp_path):
+    write_tokenizer(tmp_path, "{{ strftime_now('%d %b %Y') }} {{ enable_thinking }}")
+    chat = ChatTokenizer(tmp_path)
+    assert (
+        chat.decode(chat.encode(TURNS, options={"enable_thinking": False})) == "26 Jul 2024 False"
+    )
+    with pytest.raises(BackendError, match="`messages` cannot be set"):
+        chat.encode(TURNS, options={"messages": []})
+
+
+@pytest.mark.parametrize(
+    ("opening", "text", "inside"),
+    [("<think>\n", "so", True), ("", "<think>so", True), ("<think>", "a</think>\nso", False)],
+)
+def test_an_answer_cut_off_inside_its_reasoning_says_so(tmp_path, opening, text, inside):
+    write_tokenizer(tmp_path, TEMPLATE + opening)
+    chat, request = ChatTokenizer(tmp_path), question(max_tokens=len(text))
+    prompt = chat.encode(request.messages)
+    answer = Answer(0, request, prompt, chat=chat, constraint=None, drafter=Drafter())
+    for token in chat.encode_text(text):
+        answer._accept(token)
+    with pytest.raises(Refusal, match="cut off") as refusal:
+        answer_in(answer.completion().text, answer.finish_reason)
+    assert ("`enable_thinking" in str(refusal.value)) == inside
 
 
 @pytest.mark.parametrize(

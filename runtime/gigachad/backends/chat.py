@@ -1,21 +1,22 @@
 """Chat messages to token ids, through the model's own template."""
 
-import json
 import re
 import secrets
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import NoReturn
+from typing import Any
 
-from jinja2 import Template, TemplateError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from msgspec.structs import asdict
 from tokenizers import AddedToken, Tokenizer
 
 from gigachad.backends import checkpoint
+from gigachad.backends.conversation import Conversation, is_tool_turn, read_conversation
+from gigachad.backends.template import ChatTemplate
 from gigachad.core.errors import BackendError
 from gigachad.core.files import read_text
 from gigachad.core.request import Message, Request
+from gigachad.parsing.tool_calls import Tool
 
 # Some tokenizers leave role markers such as DeepSeek's unflagged. U+FF5C is a wide bar.
 _MARKER = re.compile("<[|\uff5c].+[|\uff5c]>")
@@ -31,13 +32,27 @@ class ChatTokenizer:
             self._tokenizer = Tokenizer.from_str(self.definition)
         except Exception as error:
             raise BackendError(f"{folder / 'tokenizer.json'}: {error}") from None
+        self._add_declared()
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        self._spellings = checkpoint.special_spellings(folder)
-        named_end = self._tokenizer.token_to_id(self._spellings.get("eos_token", ""))
+        spellings = checkpoint.special_spellings(folder)
+        named_end = self._tokenizer.token_to_id(spellings.get("eos_token", ""))
         ends = [named_end, *checkpoint.end_token_ids(folder)]
         self.end_ids = list(dict.fromkeys(token for token in ends if token is not None))
         self._add_aliases()
+
+    def _add_declared(self) -> None:
+        """As transformers does, add the tokens that only the files beside `tokenizer.json` name."""
+        declared = checkpoint.tokens_to_add(self._folder)
+        for number, token in declared:
+            self._tokenizer.add_tokens([AddedToken(**asdict(token))])
+            if number not in (None, found := self._tokenizer.token_to_id(token.content)):
+                raise BackendError(
+                    f"{self._folder}: {token.content} is declared as token {number}, but"
+                    f" tokenizer.json makes it {found}; save the tokenizer again with transformers"
+                )
+        if declared:
+            self.definition = self._tokenizer.to_str()
 
     def _add_aliases(self) -> None:
         """Give each control token a secret spelling, and make its public one ordinary text."""
@@ -69,45 +84,25 @@ class ChatTokenizer:
         self._control = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
     @cached_property
-    def _template(self) -> Template:
-        source = checkpoint.chat_template(self._folder)
-        if not source:
-            raise BackendError(f"{self._folder}: the model has no chat template")
-        for token in checkpoint.declared_controls(self._folder):
-            if token in source and self._tokenizer.token_to_id(token) is None:
-                raise BackendError(
-                    f"{self._folder}: the chat template uses {token}, which tokenizer.json lacks;"
-                    " save the tokenizer again with transformers"
-                )
-        environment = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-        )
-        # Templates ask `tools is not none`, which an undefined name would pass.
-        environment.globals |= {"raise_exception": _refuse, "tools": None, "documents": None}
-        environment.filters["tojson"] = lambda value, **options: json.dumps(
-            value, **{"ensure_ascii": False, **options}
-        )
-        # `generation` blocks mark text for training, and render as their contents.
-        source = re.sub(r"({%-?\s*)generation(\s*-?%})", r"\1if true\2", source)
-        return environment.from_string(re.sub(r"({%-?\s*)endgeneration", r"\1endif", source))
+    def _template(self) -> ChatTemplate:
+        return ChatTemplate(self._folder)
 
-    def encode(self, messages: list[Message]) -> list[int]:
-        hidden = [turn | {"content": self._hide(turn["content"])} for turn in messages]
-        try:
-            text = self._template.render(
-                messages=hidden, add_generation_prompt=True, **self._spellings
-            )
-        except BackendError:
-            raise
-        except Exception as error:
-            raise BackendError(f"{self._folder}: the chat template failed: {error}") from None
+    def encode(
+        self,
+        messages: list[Message],
+        tools: list[Tool] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> list[int]:
+        chat = Conversation(*map(self._hide, read_conversation(messages, tools or [])))
+        text = self._template.render(chat, self._hide(options or {}))
         text = self._control.sub(lambda found: self._aliases[found[0]], text)
         text = re.sub(rf"{self._secret}~(\w*)~", lambda hid: bytes.fromhex(hid[1]).decode(), text)
         return [self._real_ids.get(token, token) for token in self.encode_text(text)]
 
     def prompt(self, request: Request, context: int, vocabulary: int, hint: str = "") -> list[int]:
         """A request's tokens, if the model can read them and has room for the answer."""
-        prompt, limit = self.encode(request.messages), request.decoding.max_tokens
+        prompt = self.encode(request.messages, request.tools, request.template_options)
+        limit = request.decoding.max_tokens
         if len(prompt) + limit > context:
             raise BackendError(
                 f"the prompt does not fit: its {len(prompt)} tokens and max_tokens of {limit}"
@@ -129,10 +124,14 @@ class ChatTokenizer:
         """Whether the answer starts inside a `<think>` that the template wrote."""
         return request.schema is None and self.decode(prompt[-12:]).rstrip().endswith("<think>")
 
-    def _hide(self, content: str) -> str:
-        return self._control.sub(
-            lambda found: f"{self._secret}~{found[0].encode().hex()}~", content
-        )
+    def _hide(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._hide(key): self._hide(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._hide(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        return self._control.sub(lambda found: f"{self._secret}~{found[0].encode().hex()}~", value)
 
     def encode_text(self, text: str, *, add_start: bool = False) -> list[int]:
         try:
@@ -141,9 +140,16 @@ class ChatTokenizer:
             raise BackendError("the prompt is not valid Unicode: it has a lone surrogate") from None
         return ids
 
-    def shared_prefix(self, messages: list[Message]) -> list[int]:
-        """The tokens that come before the last message's text, whatever that text is."""
-        probes = [self.encode([*messages[:-1], messages[-1] | {"content": t}]) for t in "a1"]
+    def shared_prefix(self, request: Request) -> list[int]:
+        """The tokens of its `opening`, up to the text of the turn that follows."""
+        start = opening(request)
+        follower = request.messages[len(start)]
+        probes = [
+            self.encode(
+                [*start, follower | {"content": text}], request.tools, request.template_options
+            )
+            for text in "a1"
+        ]
         shared = takewhile(lambda pair: pair[0] == pair[1], zip(*probes, strict=False))
         # The last tokens may merge with the start of the text.
         return [token for token, _ in shared][:-2]
@@ -160,5 +166,10 @@ class ChatTokenizer:
         return text
 
 
-def _refuse(message: str) -> NoReturn:
-    raise TemplateError(message)
+def opening(request: Request) -> list[Message]:
+    """The turns that other requests may have too: those before the last, or before the question
+    that led to the first tool call. The request alone decides, since the split affects rounding.
+    """
+    turns = request.messages
+    first_call = next((at for at, turn in enumerate(turns) if is_tool_turn(turn)), len(turns))
+    return turns[: max(first_call - 1, 0)]

@@ -23,9 +23,13 @@ _SETTLED_NS = 2_000_000_000
 Value = TypeVar("Value")
 
 
-class _AddedToken(msgspec.Struct):
+class AddedToken(msgspec.Struct):
     content: str
     special: bool = False
+    normalized: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    single_word: bool = False
 
 
 class _NamedTemplate(msgspec.Struct):
@@ -90,7 +94,7 @@ def _setting(path: Path, key: str, kind: Any, default: Value) -> Value:
     """One key of a JSON file, either of which may be absent."""
     value = read_json(path, optional=True).get(key)
     try:
-        return default if value is None else msgspec.convert(value, kind)
+        return default if value is None else msgspec.convert(value, kind, str_keys=True)
     except msgspec.ValidationError as error:
         raise BackendError(f"{path}: {key}: {error}") from None
 
@@ -152,14 +156,17 @@ def file_digest(path: Path) -> str:
     return value
 
 
-def chat_template(folder: Path) -> str:
-    if (folder / "chat_template.jinja").exists():
-        return read_text(folder / "chat_template.jinja")
+def chat_template(folder: Path, name: str = "default") -> str:
+    """Empty where the model has none of that name."""
+    files = {path.stem: path for path in folder.glob("additional_chat_templates/*.jinja")}
+    if (default := folder / "chat_template.jinja").exists():
+        files["default"] = default
+    if files:
+        return read_text(files[name]) if name in files else ""
     kind = str | list[_NamedTemplate]
-    template: Any = _setting(folder / "tokenizer_config.json", "chat_template", kind, "")
-    if isinstance(template, list):
-        template = next((row.template for row in template if row.name == "default"), "")
-    return str(template)
+    found: Any = _setting(folder / "tokenizer_config.json", "chat_template", kind, "")
+    listed = [_NamedTemplate("default", found)] if isinstance(found, str) else found
+    return next((row.template for row in listed if row.name == name), "")
 
 
 def end_token_ids(folder: Path) -> list[int]:
@@ -182,11 +189,33 @@ def special_spellings(folder: Path) -> dict[str, str]:
     }
 
 
-def declared_controls(folder: Path) -> list[str]:
-    """The control tokens that transformers would add to `tokenizer.json`, were they not in it."""
-    path, kind = folder / "tokenizer_config.json", dict[str, _AddedToken]
-    added: dict[str, _AddedToken] = _setting(path, "added_tokens_decoder", kind, {})
-    return [token.content for token in added.values() if token.special]
+def tokens_to_add(folder: Path) -> list[tuple[int | None, AddedToken]]:
+    """What the tokenizer's other files declare and `tokenizer.json` lacks, with any stated id."""
+    config = folder / "tokenizer_config.json"
+    numbered: dict[int, AddedToken] = _setting(
+        config, "added_tokens_decoder", dict[int, AddedToken], {}
+    )
+    named = list(special_spellings(folder).values())
+    for path in (config, folder / "special_tokens_map.json"):
+        for key in ("additional_special_tokens", "extra_special_tokens"):
+            more: Any = _setting(path, key, list[str | AddedToken] | dict[str, str], [])
+            more = more.values() if isinstance(more, dict) else more
+            named += [token if isinstance(token, str) else token.content for token in more]
+    if not numbered:
+        older = read_json(folder / "added_tokens.json", optional=True).items()
+        numbered = {n: AddedToken(text, normalized=True) for text, n in older if isinstance(n, int)}
+    declared: dict[str, tuple[int | None, AddedToken]] = {
+        numbered[number].content: (number, numbered[number]) for number in sorted(numbered)
+    }
+    for spelling in filter(None, named):
+        declared.setdefault(spelling, (None, AddedToken(spelling)))[1].special = True
+    present: list[AddedToken] = _setting(
+        folder / "tokenizer.json", "added_tokens", list[AddedToken], []
+    )
+    for token in present:
+        if token.content in declared and token.special >= declared[token.content][1].special:
+            del declared[token.content]
+    return list(declared.values())
 
 
 def fingerprint(folder: Path, adapter: Path | None = None) -> dict[str, str]:
@@ -200,6 +229,10 @@ def fingerprint(folder: Path, adapter: Path | None = None) -> dict[str, str]:
         "tokenizer": digest([tokenizer, special_spellings(folder), end_token_ids(folder)]),
         "chat_template": digest(chat_template(folder)),
     }
+    if added := tokens_to_add(folder):
+        parts["tokenizer"] = digest([parts["tokenizer"], msgspec.to_builtins(added)])
+    if for_tools := chat_template(folder, "tool_use"):
+        parts["tool_template"] = digest(for_tools)
     if adapter:
         parts["adapter"] = adapter_digest(adapter)
     return parts

@@ -9,7 +9,7 @@ from threading import Event
 import numpy as np
 
 from gigachad.backends import checkpoint
-from gigachad.backends.chat import ChatTokenizer
+from gigachad.backends.chat import ChatTokenizer, opening
 from gigachad.backends.conversions import converted
 from gigachad.backends.cpu.answer import Answer
 from gigachad.backends.cpu.architecture import Architecture, Floats, read_architecture
@@ -106,28 +106,24 @@ class CpuBackend(Backend):
         self, requests: Sequence[Request], cancel: Event
     ) -> Iterator[tuple[int, Completion]]:
         self._cancel = cancel
-        by_start: dict[str, list[int]] = {}
-        for index, request in enumerate(requests):
-            by_start.setdefault(digest(request.messages[:-1]), []).append(index)
-        for indices in by_start.values():
-            yield from self._generate_alike({index: requests[index] for index in indices})
-
-    def _generate_alike(self, requests: dict[int, Request]) -> Iterator[tuple[int, Completion]]:
-        """Serve requests whose messages differ only in the last."""
-        shared = self.chat.shared_prefix(next(iter(requests.values())).messages)
-        if len(shared) == 1:  # A product with one column rounds each row by its place in the batch.
-            shared = []
+        shared: dict[str, list[int]] = {}
         prompts: dict[tuple[int, ...], dict[int, list[int]]] = {}
-        for index, request in requests.items():
+        chat, shape = self.chat, self._shape
+        for index, request in enumerate(requests):
+            if cancel.is_set():
+                return
             try:
-                prompt = self.chat.prompt(request, self.context, self._shape.vocab_size)
+                prompt = chat.prompt(request, shape.context, shape.vocab_size)
             except BackendError as error:
                 yield index, Completion.failed(str(error))
                 continue
-            start = shared if prompt[: len(shared)] == shared and prompt != shared else []
+            start = self._shared(request, shared)
+            start = start if prompt[: len(start)] == start and prompt != start else []
             prompts.setdefault(tuple(start), {})[index] = prompt
 
         for start_ids, group in prompts.items():
+            if cancel.is_set():
+                return
             network, started = self._network, time.perf_counter()
             prefix = self._prefix(start_ids)
             share = (time.perf_counter() - started) / len(group)
@@ -138,9 +134,21 @@ class CpuBackend(Backend):
                 yield answer.index, answer.completion()
             yield from refused
 
+    def _shared(self, request: Request, known: dict[str, list[int]]) -> list[int]:
+        start = opening(request)
+        follower = request.messages[len(start)] | {"content": ""}
+        key = digest([start, follower, request.tools, request.template_options], sort_keys=False)
+        if key not in known:
+            try:
+                known[key] = self.chat.shared_prefix(request)
+            except BackendError:  # The template takes the whole conversation, but not its start.
+                known[key] = []
+        # A product with one column rounds each row by its place in the batch.
+        return known[key] if len(known[key]) > 1 else []
+
     def _answers(
         self,
-        requests: dict[int, Request],
+        requests: Sequence[Request],
         prompts: dict[int, list[int]],
         shared: list[int],
         refused: list[tuple[int, Completion]],
