@@ -13,12 +13,12 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[prune]'
 	$(BIN)/python -m compileall -q runtime kernels pytest_gigachad
 	touch $@
 
 $(VENV)/.tested: $(VENV)/.installed
-	$(INSTALL) --editable '.[dev,reference]'
+	$(INSTALL) --editable '.[prune,dev,reference]'
 	touch $@
 
 ariz: install
@@ -30,6 +30,7 @@ test: $(VENV)/.tested
 lint: $(VENV)/.tested
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 baselines: install

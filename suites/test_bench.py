@@ -34,6 +34,10 @@ def test_dispatcher(benchmark, gigachad_config, tasks):
 
 
 def test_kernel(benchmark):
+    try:
+        gigachad_kernels.choose_device()
+    except gigachad_kernels.DeviceError as error:
+        pytest.skip(str(error))
     matrix = np.random.default_rng(0).standard_normal((2048, 2048), np.float32)
     result = benchmark.pedantic(gigachad_kernels.prune, [matrix], rounds=5, warmup_rounds=1)
     assert 0 < result.killed < matrix.size

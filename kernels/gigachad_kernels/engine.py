@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from gigachad_kernels.rule import Rule
 Array = Any  # NumPy's or CuPy's.
 
 _FLOATS = ("bfloat16", "float16", "float32", "float64")
+_EXTRA = "install the `prune` extra: pip install 'pytest-gigachad[prune]'"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,15 +31,17 @@ class Pruned:
 
 
 def choose_device(device: str = "auto") -> str:
-    """Resolve `auto` to the GPU where there is one. Asking for a missing GPU is an error."""
+    """Resolve `auto` to the GPU where there is one. A device that cannot run is an error."""
     if device not in ("auto", "cpu", "cuda"):
         raise InputError(f"device must be auto, cpu or cuda, not {device!r}")
-    if device == "cpu":
-        return device
-    reason = cuda.why_unavailable()
-    if reason and device == "cuda":
-        raise DeviceError(f"device 'cuda' is not available: {reason}")
-    return "cpu" if reason else "cuda"
+    if device != "cpu":
+        if not (reason := cuda.why_unavailable()):
+            return "cuda"
+        if device == "cuda":
+            raise DeviceError(f"device 'cuda' is not available: {reason}")
+    if find_spec("numba") is None:
+        raise DeviceError(f"pruning on the CPU needs Numba; {_EXTRA}")
+    return "cpu"
 
 
 def prune(
@@ -119,8 +123,16 @@ def _on_device(library: Any, matrix: Array, device: str) -> Iterator[tuple[Any, 
     try:
         if device == "cuda":
             yield cuda, matrix
-        else:  # Importing Numba is slow, and a GPU has no use for it.
-            yield import_module("gigachad_kernels.cpu"), to_host(matrix)
+        else:
+            yield _cpu(), to_host(matrix)
     except NotFiniteError:
         require_finite(to_host(matrix))
         raise
+
+
+def _cpu() -> Any:
+    """Importing Numba is slow, and a GPU has no use for it."""
+    try:
+        return import_module("gigachad_kernels.cpu")
+    except ImportError as error:  # Such as a Numba that is older than the installed NumPy allows.
+        raise DeviceError(f"Numba does not load ({error}); {_EXTRA}") from None
