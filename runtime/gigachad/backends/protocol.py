@@ -1,9 +1,12 @@
 """The contract that every backend keeps."""
 
+import time
 from collections.abc import Iterator, Sequence
 from threading import Event
 
-from gigachad.core.errors import BackendError
+from msgspec.structs import replace
+
+from gigachad.core.errors import BackendError, GigachadError
 from gigachad.core.model import Model
 from gigachad.core.request import Completion, Request
 from gigachad.core.secrets import redacted
@@ -63,7 +66,22 @@ class Backend:
         for index, request in enumerate(requests):
             if cancel.is_set():
                 return
-            yield index, self.answer(request)
+            yield index, self._attempt(request)
+
+    def _attempt(self, request: Request) -> Completion:
+        name, started = f"{type(self).__name__}.answer", time.perf_counter()
+        try:
+            completion: object = self.answer(request)
+        except GigachadError:
+            raise
+        except Exception as error:
+            return Completion.failed(f"{name} raised {type(error).__name__}: {error}")
+        if not isinstance(completion, Completion) or not isinstance(completion.text, str):
+            raise BackendError(f"{name} must return Completion(text), not {completion!r:.80}")
+        if completion.latency_ms or self.recorded:
+            return completion
+        # Left at zero, the time would pass every gate on it.
+        return replace(completion, latency_ms=(time.perf_counter() - started) * 1000)
 
     def close(self) -> None:
         """Free memory and connections."""

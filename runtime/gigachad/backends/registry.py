@@ -1,5 +1,7 @@
 """From a model spec, such as `cpu:REPO`, to its backend and what that declares."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from gigachad.backends.protocol import Backend
@@ -25,22 +27,33 @@ def check_adapter(model: Model) -> None:
 
 
 def open_backend(model: Model) -> Backend:
+    with _blaming(model):
+        return _class_of(model)(model)
+
+
+def readiness(model: Model) -> tuple[bool, str]:
+    with _blaming(model):
+        usable, detail = _class_of(model).readiness(model)
+    return usable, detail
+
+
+def _class_of(model: Model) -> type[Backend]:
     check_adapter(model)
+    found = load_extension("backend", model.kind)
+    if not (isinstance(found, type) and issubclass(found, Backend)):
+        raise GigachadError(f"the {model.kind} backend is not a subclass of gigachad.Backend")
+    return found
+
+
+@contextmanager
+def _blaming(model: Model) -> Iterator[None]:
     try:
-        backend: Backend = load_extension("backend", model.kind)(model)
+        yield
     except GigachadError:
         raise
     except Exception as error:
         cause = f"the {model.kind} backend raised {type(error).__name__}: {error}"
         raise BackendError(redacted(cause)) from None
-    return backend
-
-
-def readiness(model: Model) -> tuple[bool, str]:
-    check_adapter(model)
-    examine = getattr(load_extension("backend", model.kind), "readiness", Backend.readiness)
-    usable, detail = examine(model)
-    return usable, detail
 
 
 def portable(spec: str) -> str:

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from msgspec.structs import replace
 
-from gigachad.config.tables import Fault, Table
+from gigachad.config.tables import Fault, Table, check_keys, convert
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.extensions import installed, load_extension
 from gigachad.core.files import read_text
@@ -19,6 +19,7 @@ from gigachad.core.organ import Organ
 from gigachad.core.usercode import load_object
 
 _OWN_CHECK = frozenset({"schema", "verifier"})
+_SCHEMAS = ("schema", "repair_schema")
 
 
 def installed_organs() -> dict[str, Table]:
@@ -28,17 +29,30 @@ def installed_organs() -> dict[str, Table]:
 def _route_table(name: str) -> Table:
     """An entry point names a package that holds an `organ.toml`, or the table itself."""
     route = load_extension("route", name)
-    if isinstance(route, Mapping):
-        return dict(route)
     try:
-        return _packaged(route)
+        table = dict(route) if isinstance(route, Mapping) else _packaged(route)
+        check_keys(table, Organ, ())
+        if "extends" in table:
+            raise Fault(("extends",), "only a project's own organ can extend another")
+        convert(table, Organ, ())
+    except Fault as fault:  # Not to be blamed on the project's own file.
+        cause = ": ".join([*fault.keys[:1], fault.cause])
     except (OSError, TypeError, AttributeError, ValueError) as error:
-        raise GigachadError(f"the installed route {name!r} has no organ.toml: {error}") from None
+        cause = str(error)
+    else:
+        return table
+    raise GigachadError(f"the installed route {name!r} has no usable organ.toml: {cause}")
 
 
 @cache
 def _packaged(package: ModuleType) -> Table:
-    return tomllib.loads((files(package) / "organ.toml").read_text(encoding="utf-8"))
+    """A schema's file lies beside it, and not in the project."""
+    folder = files(package)
+    table = tomllib.loads((folder / "organ.toml").read_text(encoding="utf-8"))
+    for key in _SCHEMAS:
+        if isinstance(table.get(key), str) and table[key].endswith(".json"):
+            table[key] = json.loads((folder / table[key]).read_text(encoding="utf-8"))
+    return table
 
 
 def inherit(name: str, own: Table, given: Table, seen: tuple[str, ...] = ()) -> Table:
@@ -72,7 +86,7 @@ def inherit(name: str, own: Table, given: Table, seen: tuple[str, ...] = ()) -> 
 
 def resolve(organ: Organ, name: str, root: Path) -> Organ:
     changes: Table = {"name": name, "root": root}
-    for key in ("schema", "repair_schema"):
+    for key in _SCHEMAS:
         declared = getattr(organ, key)
         if declared is None:
             continue

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.shop
+def test_shop(outcome):
+    outcome.check()
