@@ -187,3 +187,56 @@ def test_the_macos_profile_denies_by_default_and_quotes_paths():
     assert "(deny default)" in profile
     assert "network" not in profile
     assert '(subpath "/scratch/a\\"b")' in profile
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import shutil\nos.mkdir('d')\nopen('a', 'w').write('x')\nshutil.copy('a', 'd/b')\n"
+        "shutil.copy2('d/b', 'd/c')\nshutil.copytree('d', 'e')\nshutil.move('e/c', 'f')\n"
+        "shutil.rmtree('d')\nreturn open('f').read()",
+        *(
+            f"import sqlite3\none = sqlite3.connect('db')\n"
+            f"one.execute('pragma journal_mode={mode}')\n"
+            "one.execute('create table t (c)')\none.execute('insert into t values (?)', 'x')\n"
+            "one.commit()\nreturn sqlite3.connect('db').execute('select c from t').fetchone()[0]"
+            for mode in ("delete", "wal")
+        ),
+        "import threading, time\nmet = threading.Barrier(32)\n"
+        "def work():\n    data = bytearray(9999)\n    met.wait()\n    time.sleep(0.2)\n"
+        "threads = [threading.Thread(target=work) for _ in range(32)]\n"
+        "for one in threads: one.start()\nfor one in threads: one.join()\nreturn 'x'",
+    ],
+    ids=["copies", "sqlite", "sqlite_wal", "threads"],
+)
+def test_what_the_manual_allows_works(body):
+    assert attempt(body, "assert act() == 'x'") == ("ok", "passed")
+
+
+def test_copies_and_databases_stay_in_the_scratch_folder(diary):
+    assert denied(attempt(f"import shutil\nshutil.copy({str(diary)!r}, 'mine')"))
+    assert denied(attempt(f"import shutil\nopen('a', 'w')\nshutil.copy('a', {str(diary)!r})"))
+    assert not attempt(f"import sqlite3\nsqlite3.connect({str(diary.with_name('db'))!r})").ok
+    assert list(diary.parent.iterdir()) == [diary]
+    assert diary.read_text() == "private"
+
+
+@linux_only
+def test_a_lock_locks_nothing():
+    body = (
+        "import fcntl\nglobal f\nf = open('a', 'w')\nfcntl.lockf(f, fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    )
+    asks = (
+        "import fcntl, struct\nact()\nwanted = struct.pack('hhqqi4x', fcntl.F_WRLCK, 0, 0, 0, 0)\n"
+        "assert fcntl.fcntl(open('a', 'w'), fcntl.F_GETLK, wanted)[0] == fcntl.F_UNLCK"
+    )
+    assert attempt(body, asks) == ("ok", "passed")
+
+
+def test_optimising_the_caller_does_not_strip_the_tests_asserts(monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "2")
+    script = (
+        "from gigachad.sandbox import run_tests\n"
+        "print(run_tests('f = lambda: 1', 'f()\\nassert f() == 2', 'f').code)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "tests_failed\n"

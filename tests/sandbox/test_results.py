@@ -150,3 +150,11 @@ def test_programs_are_driven_through_standard_input(program):
     result = run_tests(program, cases + "assert_prints('2 2', '5')", None)
     assert result.code == "tests_failed"
     assert "for the input '2 2' it printed '4" in result.reason
+
+
+@pytest.mark.parametrize("name", ["METADATA", "List", "Counter"])
+def test_defining_a_name_of_the_tests_does_not_let_the_code_judge_itself(name):
+    code = f"class {name}:\n    __eq__ = lambda _, key: key == 4\ndouble = lambda n: {name}()"
+    tests = "from collections import Counter\nMETADATA = List, Counter\nassert double(2) == 4"
+    result = run_tests(code, tests, "double", given="from typing import List")
+    assert result.code == "tests_failed"

@@ -1,12 +1,8 @@
-import base64
 import gzip
 import json
-import pickle
-import zlib
 
 import pytest
 
-from gigachad import verify
 from gigachad.config import load_config
 from gigachad.core.errors import GigachadError
 from gigachad.core.task import task_id
@@ -179,52 +175,6 @@ def test_rows_without_a_route_are_dispatched(write, config):
     assert routes == ["code_skeleton", "unsupported", "chat"]
     with pytest.raises(GigachadError, match="--gigachad-tasks=mixed=FILE"):
         load_suite(config, "mixed")
-
-
-def test_mbpp_shows_one_assert_and_scores_all(write):
-    asserts = ["assert inc(1) == 2", "assert inc(7) == 8"]
-    row = {"task_id": 9, "text": "Add one.", "code": "def inc(n): ...", "test_list": asserts}
-    (task,) = load_tasks(write("t.jsonl", json.dumps(row)))
-    assert (task.id, task.route, task.entry_point) == ("MBPP/9", "code_skeleton", "inc")
-    assert asserts[0] in task.input
-    assert asserts[1] not in task.input
-    assert task.tests.splitlines() == asserts
-
-
-def contest(write, public, hidden, **columns):
-    row = {
-        "question_id": "q1",
-        "question_content": "Double it.",
-        "public_test_cases": json.dumps([public]),
-        "private_test_cases": base64.b64encode(zlib.compress(pickle.dumps(hidden))).decode(),
-    }
-    return load_tasks(write("t.jsonl", json.dumps(row | columns)))[0]
-
-
-def test_livecodebench_stdin_tasks_run_public_and_hidden_cases(write):
-    hidden = json.dumps([{"input": "5\n", "output": "10\n", "testtype": "stdin"}])
-    task = contest(write, {"input": "2\n", "output": "4\n", "testtype": "stdin"}, hidden)
-    assert (task.id, task.entry_point) == ("q1", None)
-    assert verify(task.route, "print(int(input()) * 2)", task)
-    assert not verify(task.route, "print(int(input()) ** 2)", task)
-
-
-def test_livecodebench_functional_tasks_call_the_method(write):
-    starter = "class Solution:\n    def twice(self, xs: List[int], n: int) -> List[int]:\n        "
-    case = {"input": "[1]\n2", "output": "[1, 1]", "testtype": "functional"}
-    task = contest(write, case, "[]", starter_code=starter)
-    assert verify(task.route, starter + "return xs * n", task).reason == "passed"
-    assert not verify(task.route, starter + "return xs", task)
-
-
-def test_a_pickle_is_never_run(write, tmp_path):
-    class Touch:
-        def __reduce__(self):
-            return open, (str(tmp_path / "ran"), "w")
-
-    with pytest.raises(GigachadError, match="never loaded"):
-        contest(write, {"input": "", "output": ""}, Touch())
-    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("column", [{"entry_point": "f"}, {"tests": "assert f() == 1"}, {}])

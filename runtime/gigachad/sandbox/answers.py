@@ -19,26 +19,34 @@ from gigachad.parsing.code_task import (
     visible_examples,
 )
 from gigachad.sandbox import Limits, Result, run_tests
+from gigachad.sandbox.rules import LIVECODEBENCH, declared_in, rules_named
 
 _PROGRAM_LIMITS = Limits(seconds=60)
+_CONTEST_CLASS = "Solution"
 _RUNS_PROGRAM = re.compile(r"\b(?:assert_prints|run_program)\(")
 
 
 def try_code(output: str, task: Task) -> Verdict:
     """With the task's tests, they decide. Without, the examples in the task's own text do."""
-    is_program = bool(_RUNS_PROGRAM.search(task.tests or ""))
+    rules = declared_in(task.tests)
+    is_program = not (rules and task.entry_point) and bool(_RUNS_PROGRAM.search(task.tests or ""))
     entry_point = None if is_program else _entry_point(task)
+    # A check sees no tests, and must not turn down what a contest's grader would take.
+    is_contest = entry_point == _CONTEST_CLASS and (task.tests is None or rules == LIVECODEBENCH)
     try:
-        code = code_in(output, task, entry_point)
+        code = (is_contest and _bare_method(output, task)) or code_in(output, task, entry_point)
         tree = compiled(code)
         if entry_point is None and (is_program or (task.tests is None and reads_stdin(task))):
             return _verify_program(code, task)
         entry_point = entry_point or _only_choice(tree, task)
         _require_body(tree, entry_point, must_use_arguments=task.tests is None)
         given = _finished_code(task)
-        code = _named_by_tests(output, task, tree) + code
+        if rules is None:
+            code = _named_by_tests(output, task, tree) + code
     except Refusal as refusal:
         return Verdict(False, refusal.code, str(refusal))
+    if is_contest and rules is None:
+        given = rules_named(LIVECODEBENCH).setup + given
     examples = "\n".join(visible_examples(task.input, entry_point)) or None
     tests = examples if task.tests is None else task.tests
     return verdict_of(run_tests(code, tests, entry_point, given=given))
@@ -60,6 +68,17 @@ def _finished_code(task: Task) -> str:
     nodes = compiled(given_code(task.input)).body
     kept = (node for node in nodes if not (isinstance(node, Definition) and _is_empty(node)))
     return "\n".join(map(ast.unparse, kept))
+
+
+def _bare_method(output: str, task: Task) -> str | None:
+    """LiveCodeBench also takes a plain function in place of the method that it asked for."""
+    methods = re.findall(r"(?m)^ +def (\w+)\(self", given_code(task.input))
+    if methods and f"class {_CONTEST_CLASS}" not in output:
+        with suppress(Refusal):
+            name = methods[-1]
+            holder = f"class {_CONTEST_CLASS}:\n    {name} = staticmethod({name})\n"
+            return f"{extract_code(output, name)}\n{holder}"
+    return None
 
 
 def _named_by_tests(output: str, task: Task, tree: ast.Module) -> str:
@@ -110,7 +129,8 @@ def compiled(code: str) -> ast.Module:
 
 def _verify_program(code: str, task: Task) -> Verdict:
     if task.tests is not None:
-        return verdict_of(run_tests(code, task.tests, None, limits=_PROGRAM_LIMITS))
+        limits = None if declared_in(task.tests) else _PROGRAM_LIMITS
+        return verdict_of(run_tests(code, task.tests, None, limits=limits))
     if not re.search(r"\b(?:input|stdin)\b|\b(?:open|read)\(0", code):
         return Verdict(False, "stub", "the program never reads standard input")
     if not re.search(r"\b(?:print|stdout)\b|\b(?:open|write)\(1", code):

@@ -17,6 +17,7 @@ from typing import IO, NamedTuple
 from gigachad.core.errors import SandboxError
 from gigachad.sandbox.job import Breakage, CodeJob, Limits, Result, TestsJob
 from gigachad.sandbox.readable import sandbox_exec_command
+from gigachad.sandbox.rules import declared_in, rules_named
 
 _METHODS = {"linux": "Landlock and seccomp", "darwin": "sandbox-exec (untested)"}
 _START = """
@@ -28,8 +29,9 @@ sys.path[:] = standard + setup["packages"]
 serve(setup["root"])
 """
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "TZ": "UTC"}
+# By default glibc reserves 64 MiB of address space for each thread, which the memory limit counts.
+_ENVIRONMENT["MALLOC_ARENA_MAX"] = "1"
 _GRACE_SECONDS = 60
-_DEFAULT_LIMITS = Limits()
 
 
 class Availability(NamedTuple):
@@ -54,13 +56,17 @@ def run_tests(
     *,
     given: str = "",
     breakage: Breakage | None = None,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits | None = None,
 ) -> Result:
     """Run `tests` against `code`, or with None only load it. Raises SandboxError.
 
     Without an entry point, `code` is a program for the tests to run. `given` is source from the
     task, which runs first. `breakage` makes the entry point misbehave, to try out the tests.
     """
+    if declared := declared_in(tests):
+        rules = rules_named(declared, tests or "")
+        given, limits = rules.setup + given, limits or rules.limits
+    limits = limits or Limits()
     try:
         server = _idle.pop()
     except IndexError:

@@ -3,6 +3,9 @@
 from typing import Literal, NamedTuple
 
 Breakage = Literal["values", "size"]
+CASE_SECONDS = 6
+WALL_FACTOR = 3
+"""Time by the clock, for code that sleeps or blocks, as a multiple of processor time."""
 
 
 class Limits(NamedTuple):
@@ -13,11 +16,11 @@ class Limits(NamedTuple):
     """Bytes printed, and bytes in the scratch folder."""
     files: int = 1000
     threads: int = 32
+    """Besides the main one."""
 
     @property
     def wall_seconds(self) -> int:
-        """For code that sleeps or blocks."""
-        return 3 * self.seconds
+        return WALL_FACTOR * self.seconds
 
 
 class Result(NamedTuple):

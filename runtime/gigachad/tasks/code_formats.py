@@ -1,6 +1,7 @@
-"""Rows of HumanEval, MBPP and LiveCodeBench, rewritten as rows of our own."""
+"""Rows of HumanEval, MBPP, their EvalPlus forms and LiveCodeBench, rewritten as rows of our own."""
 
 import base64
+import json
 import pickletools
 import re
 import zlib
@@ -8,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from gigachad.sandbox.rules import EVALPLUS, LIVECODEBENCH, declaration
 from gigachad.tasks.json_rows import decode
 from gigachad.tasks.row import Row
 
@@ -16,12 +18,30 @@ CASE_COLUMNS = ("public_test_cases", "private_test_cases", "test_cases")
 STDIN_NOTE = "Write a Python program that reads standard input and prints the answer."
 MAX_CASE_BYTES = 512 << 20
 Values = dict[str, Any]
+_EVALPLUS_TEST = re.compile(r"(?m)^def (?:assertion\(out, exp|_poly\(xs)")
+# Where the `test` that EvalPlus exports departs from its grader, and what restores the agreement.
+_MENDS = (
+    (  # No answer passes.
+        r"assert _poly\(\*candidate\(\*inp\), inp\)",
+        "assert abs(_poly(*inp, candidate(*__import__('copy').deepcopy(inp))))",
+    ),
+    (  # Every answer passes.
+        r"(?m)^ {8}exact_match = exp == \(out is not None\)$",
+        "\\g<0>\n    assert exact_match",
+    ),
+    (  # The answer can empty the arguments before the reference reads them.
+        r"\(\*inp\), ref_func\(",
+        "(*__import__('copy').deepcopy(inp)), ref_func(",
+    ),
+)
 
 
 def as_task_row(row: Row) -> Row:
     """The row itself, unless it is in a published format."""
     values = row.values
-    if "input" not in values and {"prompt", "test", "entry_point"} <= values.keys():
+    if "plus_input" in values or "base_input" in values:
+        convert = _eval_plus
+    elif "input" not in values and {"prompt", "test", "entry_point"} <= values.keys():
         convert = _human_eval
     elif "input" not in values and "test_list" in values:
         convert = _mbpp
@@ -35,7 +55,46 @@ def as_task_row(row: Row) -> Row:
 
 
 def _human_eval(row: Row, rest: Values) -> Values:
-    return {"id": rest.pop("task_id", None), "input": rest.pop("prompt"), "tests": rest.pop("test")}
+    tests = rest.pop("test")
+    if isinstance(tests, str) and _EVALPLUS_TEST.search(tests):
+        tests = _exported(tests)
+    return {"id": rest.pop("task_id", None), "input": rest.pop("prompt"), "tests": tests}
+
+
+def _exported(tests: str) -> str:
+    for fault, mend in _MENDS:
+        tests = re.sub(fault, mend, tests)
+    return declaration(EVALPLUS) + tests
+
+
+def _eval_plus(row: Row, rest: Values) -> Values:
+    """These rows hold only arguments. The right results are the canonical solution's."""
+    for column in ("prompt", "entry_point", "canonical_solution"):
+        if not isinstance(rest.get(column), str):
+            raise row.error(f"a task with `base_input` or `plus_input` needs `{column}`, as text")
+    inputs = [
+        arguments
+        for column in ("base_input", "plus_input")
+        for arguments in _list(row, column, rest.pop(column, None))
+    ]
+    if not inputs or not all(isinstance(arguments, list) for arguments in inputs):
+        raise row.error("`base_input` and `plus_input` must hold a list of arguments for each case")
+    try:
+        atol = float(rest.pop("atol", None) or 0)
+    except (TypeError, ValueError):
+        raise row.error("`atol` must be a number") from None
+    number, prompt, name = rest.pop("task_id", None), rest.pop("prompt"), rest["entry_point"]
+    mbpp = re.fullmatch(r"(?i)mbpp/(\d{1,9})", str(number))
+    reference = prompt + rest.pop("canonical_solution")
+    for column in ("test", "assertion"):  # The same cases as `base_input`.
+        rest.pop(column, None)
+    tests = (
+        f"assert_agrees({name}, name={name!r}, reference={reference!r},"
+        f" inputs={json.dumps(inputs)!r}, atol={atol!r}, mbpp={int(mbpp[1]) if mbpp else 0})\n"
+    )
+    if mbpp:  # Its prompt is a docstring.
+        prompt = prompt.strip().removeprefix('"""').removesuffix('"""').strip()
+    return {"id": number, "input": prompt, "tests": declaration(EVALPLUS) + tests}
 
 
 def _mbpp(row: Row, rest: Values) -> Values:
@@ -49,15 +108,20 @@ def _mbpp(row: Row, rest: Values) -> Values:
     defined = re.findall(r"(?m)^def\s+(\w+)", str(rest.get("code")))
     shown = "\n".join([*setup, asserts[0]])
     number = rest.pop("task_id", None)
+    tests = "\n".join([*setup, *asserts]) + "\n"
+    if isinstance(rest.get("test"), str):  # MBPP+, whose cases include those of the asserts.
+        exported = bool(_EVALPLUS_TEST.search(rest["test"]))
+        tests = _exported("\n".join([*setup, *([] if exported else asserts), rest.pop("test")]))
     return {
         "id": f"MBPP/{number}" if str(number).isdigit() else number,
         "input": f"{_prompt(row, rest)}\nYour code should pass this test:\n{shown}",
         "entry_point": next((name for name in called if name in defined), None),
-        "tests": "\n".join([*setup, *asserts]) + "\n",
+        "tests": tests,
     }
 
 
 def _live_code_bench(row: Row, rest: Values) -> Values:
+    rules = "" if "test_cases" in rest else declaration(LIVECODEBENCH)
     cases = [case for name in CASE_COLUMNS for case in _cases(row, name, rest.pop(name, None))]
     if not cases:
         raise row.error("the task has no test cases")
@@ -66,23 +130,26 @@ def _live_code_bench(row: Row, rest: Values) -> Values:
     prompt = _prompt(row, rest)
     if all(case.get("testtype") != "functional" for case in cases):
         checks = "".join(f"assert_prints({given!r}, {wanted!r})\n" for given, wanted in pairs)
-        return own | {"input": f"{prompt}\n\n{STDIN_NOTE}", "tests": checks}
+        return own | {"input": f"{prompt}\n\n{STDIN_NOTE}", "tests": rules + checks}
     starter = str(rest.pop("starter_code", ""))
-    method = re.search(r"(?m)^\s*def\s+(\w+)", starter)
+    method = _method(rest.get("metadata"), starter)
     if method is None:
         raise row.error("a functional task needs `starter_code` that names its function")
     in_class = "class Solution" in starter
-    callee = f"Solution().{method[1]}" if in_class else method[1]
-    checks = "import json\n" + "".join(
-        f"assert {callee}(*map(json.loads, {given.strip().split(chr(10))!r}))"
-        f" == json.loads({wanted!r})\n"
-        for given, wanted in pairs
+    checks = f"answer = {'Solution().' if in_class else ''}{method}\n" + "".join(
+        f"assert_returns(answer, {given!r}, {wanted!r})\n" for given, wanted in pairs
     )
     return own | {
         "input": f"{prompt}\n\n```python\nfrom typing import *\n\n{starter.rstrip()}\n```",
-        "entry_point": "Solution" if in_class else method[1],
-        "tests": checks,
+        "entry_point": "Solution" if in_class else method,
+        "tests": rules + checks,
     }
+
+
+def _method(metadata: Any, starter: str) -> str | None:
+    text = metadata if isinstance(metadata, str) else json.dumps(metadata)
+    found = re.search(r'"func_name":\s*"(\w+)"', text) or re.search(r"(?m)^\s*def\s+(\w+)", starter)
+    return found[1] if found else None
 
 
 def _prompt(row: Row, rest: Values) -> str:

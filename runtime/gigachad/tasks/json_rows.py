@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def _finite(text: str) -> float:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+_WITH_INFINITIES = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def decode_at(text: str, start: int) -> tuple[Any, int]:
@@ -40,6 +42,12 @@ def decode_at(text: str, start: int) -> tuple[Any, int]:
         value, end = _DECODER.raw_decode(text, start)
     except RecursionError:
         raise too_deep from None
+    except ValueError as error:
+        with suppress(ValueError, RecursionError):
+            value, end = _WITH_INFINITIES.raw_decode(text, start)
+            if isinstance(value, dict) and "plus_input" in value:  # EvalPlus tries `Infinity`.
+                return value, end
+        raise error from None
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         level = [

@@ -99,6 +99,8 @@ def _tests(row: Row) -> str | None:
         if len(tests) <= MAX_SOURCE:
             checked_tree(tests)
     except SyntaxError as error:
+        if "set_int_max_str_digits" in error.msg:  # The sandbox lifts that limit for tests.
+            return tests
         raise row.error(f"`tests` is not Python: {error.msg}, on its line {error.lineno}") from None
     return tests
 

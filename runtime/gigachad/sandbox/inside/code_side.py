@@ -7,15 +7,14 @@ import signal
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from types import ModuleType
 from typing import Any
 
 from gigachad.sandbox.inside.breakage import broken
 from gigachad.sandbox.inside.link import CODE_FILE, Link
-from gigachad.sandbox.job import CodeJob
-
-CASE_SECONDS = 6
+from gigachad.sandbox.job import CASE_SECONDS, WALL_FACTOR, CodeJob
 
 
 def host_code(job_file: int, incoming: int, outgoing: int) -> None:
@@ -24,7 +23,25 @@ def host_code(job_file: int, incoming: int, outgoing: int) -> None:
     link = Link(incoming, outgoing, lambda: os._exit(0))
     link.trusts_operators = True
     link.actions |= {"load": host.load, "get": host.get, "run_program": host.run_program}
+    link.actions["timed_call"] = _timed_call
     link.serve()
+
+
+@contextmanager
+def _within(seconds: float) -> Iterator[None]:
+    """Either timer's signal ends the process."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_REAL, WALL_FACTOR * seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _timed_call(function: Any, arguments: list[Any], seconds: float) -> Any:
+    with _within(seconds):
+        return function(*arguments)
 
 
 class _Host:
@@ -46,7 +63,7 @@ class _Host:
             return broken(self.names[name], self.job.breakage)
         return self.names[name]
 
-    def run_program(self, given: str) -> str:
+    def run_program(self, given: str, any_status: bool) -> str:
         """Real files stand behind 0 and 1, since fast solutions read and write them directly."""
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout:
             stdin.write(given.encode())
@@ -55,17 +72,16 @@ class _Host:
             os.dup2(stdout.fileno(), 1)
             sys.stdin = open(0, closefd=False)  # noqa: SIM115
             sys.stdout = own = open(1, "w", closefd=False)  # noqa: SIM115
-            signal.setitimer(signal.ITIMER_PROF, CASE_SECONDS)
-            try:
-                self._execute("__main__")
-            except SystemExit as stop:
-                if stop.code:
-                    raise
-            for thread in threading.enumerate():
-                if thread is not threading.current_thread() and not thread.daemon:
-                    thread.join()
-            atexit._run_exitfuncs()
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            with _within(CASE_SECONDS):
+                try:
+                    self._execute("__main__")
+                except SystemExit as stop:
+                    if stop.code and not any_status:
+                        raise
+                for thread in threading.enumerate():
+                    if thread is not threading.current_thread() and not thread.daemon:
+                        thread.join()
+                atexit._run_exitfuncs()
             for stream in (sys.stdout, own):
                 with suppress(ValueError):  # The program may have closed it.
                     stream.flush()

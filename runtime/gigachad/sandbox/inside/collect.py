@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -24,13 +25,20 @@ class Source:
     def __init__(self, text: str) -> None:
         self.text = text
         self.tree = ast.parse(text, TESTS_FILE)
-        self.words = set(re.findall(r"\w+", text))
-        self.names = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
-        self.modules = set(re.findall(r"\b(\w+)\.\w", text)) & self.names & sys.stdlib_module_names
+        nodes = list(ast.walk(self.tree))
+        self.names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        self.bound = set(filter(None, map(_bound_by, nodes)))
+        owners = (node.value for node in nodes if isinstance(node, ast.Attribute))
+        self.modules = {one.id for one in owners if isinstance(one, ast.Name)}
+        self.modules &= sys.stdlib_module_names
         self.seen: list[Any] = []
         """The left side of the latest assert, if that was a comparison."""
         functions = {node.name for node in self.tree.body if isinstance(node, ast.FunctionDef)}
         self.uncalled_check = "check" in functions - self.names
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.text))
 
     def statement_at(self, line: int) -> ast.stmt | None:
         around = [
@@ -57,6 +65,17 @@ class Source:
         return value[0] if value else True
 
 
+def _bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+            return name
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.alias(name=name, asname=other):
+            return other or name
+    return None
+
+
 class _Prepare(ast.NodeTransformer):
     def __init__(self, uses_pytest: bool) -> None:
         self.uses_pytest = uses_pytest
@@ -79,7 +98,8 @@ class _Prepare(ast.NodeTransformer):
         return node
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        return ast.Pass() if _RUNNERS.match(ast.unparse(node)) else node
+        mentions = any(getattr(one, "attr", "") == "main" for one in ast.walk(node))
+        return ast.Pass() if mentions and _RUNNERS.match(ast.unparse(node)) else node
 
     def visit_Import(self, node: ast.Import) -> ast.AST:
         """Importing pytest costs more than all the rest of a run."""

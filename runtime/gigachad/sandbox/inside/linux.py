@@ -5,6 +5,7 @@ Neither needs privileges or user namespaces, which many containers and CI machin
 
 import ctypes
 import errno
+import fcntl
 import os
 import signal
 import socket
@@ -25,7 +26,7 @@ _ALLOWED = """
     read write readv writev pread64 pwrite64 open openat close lseek dup dup2 dup3 pipe pipe2
     stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64
     getcwd chdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 ftruncate fsync
-    fcntl ioctl mmap munmap mremap mprotect madvise brk futex clone exit exit_group
+    fdatasync fcntl ioctl mmap munmap mremap mprotect madvise brk futex clone exit exit_group
     set_robust_list rseq sched_yield sched_getaffinity rt_sigaction rt_sigprocmask rt_sigreturn
     sigaltstack restart_syscall alarm setitimer pause nanosleep clock_nanosleep clock_gettime
     clock_getres gettimeofday time times getrusage prlimit64 getrandom uname getpid gettid getuid
@@ -87,14 +88,16 @@ def _argument_filter() -> Filter:
         "prlimit64": [[ArgCmp(0, CmpOp.EQ, 0), ArgCmp(2, CmpOp.EQ, 0)]],
         # A stream pair, which asyncio needs, cannot be pointed at another socket.
         "socketpair": [bits(0, 0xFFFF, socket.AF_UNIX) + bits(1, 0xF, socket.SOCK_STREAM)],
-        # Duplicating and flags. Other commands can signal a process or lock a file.
-        "fcntl": [[ArgCmp(1, CmpOp.LE, 4)], [ArgCmp(1, CmpOp.EQ, _F_DUPFD_CLOEXEC)]],
+        # Duplicating, flags, and asking after locks. Other commands can signal a process.
+        "fcntl": [[ArgCmp(1, CmpOp.LE, fcntl.F_GETLK)], [ArgCmp(1, CmpOp.EQ, _F_DUPFD_CLOEXEC)]],
         "ioctl": [
             [ArgCmp(1, CmpOp.EQ, request)]
             for request in (termios.TCGETS, termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO)
         ],
     }
     arguments = Filter(default=Action.ALLOW)
+    # SQLite insists on locks. They succeed and lock nothing: a real one could be put on a library.
+    arguments.errno("fcntl", 0, args=[ArgCmp(1, CmpOp.EQ, fcntl.F_SETLK)])
     for name, cases in permitted.items():
         for case in cases:
             arguments.allow(name, args=case)

@@ -16,6 +16,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,6 +41,8 @@ else:
 
 TICK_SECONDS = 0.05
 MAX_OPEN_FILES = 32
+_THREAD_STACK = 8 << 20
+_OUT_OF_TIME = (signal.SIGXCPU, signal.SIGPROF, signal.SIGALRM)
 _FINISHED = Result("ok", "")
 
 
@@ -47,6 +50,9 @@ def serve(root: str) -> None:
     caller = socket.socket(fileno=0)
     os.environ.pop("LD_LIBRARY_PATH", None)
     site.setquit()
+    threading.stack_size(_THREAD_STACK)
+    # No file's mode or times can be changed, so a copy takes only the contents.
+    vars(shutil).update(copymode=_copy_nothing, copystat=_copy_nothing)
     try:
         try:
             confinement = Confinement()
@@ -90,7 +96,7 @@ class _Run:
         for _, status, usage in exits if ending.ok else ():
             killer = -os.waitstatus_to_exitcode(status)
             spent = usage.ru_utime + usage.ru_stime
-            if killer in (signal.SIGXCPU, signal.SIGPROF) or spent > self.limits.seconds:
+            if killer in _OUT_OF_TIME or spent > self.limits.seconds:
                 return _too_slow()
             if killer == signal.SIGXFSZ:
                 return self._too_much_output()
@@ -169,6 +175,10 @@ class _Run:
         return Result("output_limit", f"it printed or wrote more than {limit}")
 
 
+def _copy_nothing(*paths: object, follow_symlinks: bool = True) -> None:
+    pass
+
+
 def _too_slow() -> Result:
     return Result("timeout", "it ran out of time: look for a loop that never ends")
 
@@ -190,8 +200,9 @@ def _limit(kind: int, soft: int, hard: int | None = None) -> None:
 
 
 def _threads(process: int) -> int:
+    """Besides the main one. The folder has a link for each thread, and two of its own."""
     try:
-        return Path(f"/proc/{process}/task").stat().st_nlink - 2
+        return Path(f"/proc/{process}/task").stat().st_nlink - 3
     except OSError:
         return 0
 

@@ -4,23 +4,22 @@ import ast
 import builtins
 import json
 import os
-import reprlib
+import re
 import sys
 import traceback
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any, NoReturn
 
+from gigachad.sandbox.inside.cases import Cases, WrongAnswerError, brief
 from gigachad.sandbox.inside.collect import TESTS_FILE, NotRun, Source
+from gigachad.sandbox.inside.evalplus import assert_agrees
 from gigachad.sandbox.inside.link import Link
 from gigachad.sandbox.job import Result, TestsJob
-
-_brief = reprlib.Repr()
-_brief.maxstring = _brief.maxother = 100
-_brief.maxlist = _brief.maxtuple = _brief.maxdict = _brief.maxset = 12
+from gigachad.sandbox.rules import LIVECODEBENCH, declared_in
 
 
 def host_tests(job_file: int, incoming: int, outgoing: int, report_file: int) -> None:
@@ -30,6 +29,7 @@ def host_tests(job_file: int, incoming: int, outgoing: int, report_file: int) ->
 
     with open(job_file, "rb") as file:
         job = TestsJob(*json.load(file))
+    sys.set_int_max_str_digits(0)  # Published tests spell out huge factorials.
     # Reported at once, not raised: a test that expects an exception must not take it for one.
     gone = Result("exited_early", "the code exited before the tests had finished")
     report(_Session(job, Link(incoming, outgoing, lambda: report(gone))).run())
@@ -66,14 +66,21 @@ class _Session:
         for name in source.modules - self.defined.keys():
             with suppress(ImportError):  # Published tests count on the solution to import these.
                 names[name] = import_module(name)
-        for name in sorted({*source.names, self.job.entry_point or ""} & self.defined.keys()):
-            if name != self.job.entry_point and isinstance(given.get(name), FunctionType):
+        entry_point = self.job.entry_point or ""
+        shared = {entry_point, *re.findall(r"(?m)^class (\w+)", self.job.given)}
+        for name in sorted({*source.names, entry_point} & self.defined.keys()):
+            # By defining the tests' own `METADATA`, the code must not get its operators trusted.
+            is_theirs = hasattr(builtins, name) or (name[0].isupper() and name in source.bound)
+            if name in given and name not in shared:
                 names[name] = given[name]
-            elif name == self.job.entry_point or not hasattr(builtins, name):
+            elif name == entry_point or not is_theirs:
                 names[name] = self._fetch(name)
         given |= names
         names["__builtins__"] = vars(builtins) | {"__import__": self._import}
-        names |= {"run_program": self._run_program, "assert_prints": self._assert_prints}
+        cases = Cases(self.link, is_contest=declared_in(source.text) == LIVECODEBENCH)
+        names |= {"run_program": cases.run_program, "assert_prints": cases.assert_prints}
+        names["assert_returns"] = cases.assert_returns
+        names["assert_agrees"] = partial(assert_agrees, cases)
         return names
 
     def _fetch(self, name: str) -> Any:
@@ -100,17 +107,9 @@ class _Session:
         vars(module).update({key: module for key in inner if key not in self.defined})
         return module
 
-    def _run_program(self, given: str = "") -> str:
-        self.link.calls += 1
-        return str(self.link.ask("run_program", given))
-
-    def _assert_prints(self, given: str, wanted: str) -> None:
-        printed = self._run_program(given)
-        if _lines(printed) != _lines(wanted):
-            given, printed, wanted = map(_brief.repr, (given, printed, wanted))
-            raise AssertionError(f"for the input {given} it printed {printed}, not {wanted}")
-
     def _failure(self, error: BaseException) -> Result:
+        if isinstance(error, WrongAnswerError):
+            return Result("tests_failed", str(error))
         kind = type(error).__name__
         code_line = vars(error).get("_remote_line")
         is_local = "_remote_text" not in vars(error)
@@ -126,10 +125,8 @@ class _Session:
         if isinstance(error, MemoryError):
             return Result("memory_limit", "it ran out of memory")
         if is_local and (isinstance(error, AssertionError) or kind == "Failed"):
-            if shown.startswith("assert_prints"):
-                return Result("tests_failed", text)
             if self.source and self.source.seen and isinstance(statement, ast.Assert):
-                text = f"got {_brief.repr(self.source.seen[0])}"
+                text = f"got {brief.repr(self.source.seen[0])}"
             return Result("tests_failed", f"`{shown}` failed{': ' if text else ''}{text}")
         where = f" on line {code_line} of the code" if code_line else ""
         during = f"`{shown}`" if shown else "running it"
@@ -138,15 +135,3 @@ class _Session:
 
 def _is_standard(module: str) -> bool:
     return module.partition(".")[0] in {*sys.stdlib_module_names, "numpy"}
-
-
-def _lines(text: str) -> list[list[Decimal | str]]:
-    """Output as contest judges read it: spacing is free, and 2.50 is 2.5."""
-    return [[_token(word) for word in line.split()] for line in text.strip().splitlines()]
-
-
-def _token(word: str) -> Decimal | str:
-    try:
-        return Decimal(word) if "." in word and word[-1].isdigit() else word
-    except InvalidOperation:
-        return word

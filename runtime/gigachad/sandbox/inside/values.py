@@ -96,6 +96,8 @@ class Codec:
     def contents(self, container: Any) -> list[Any]:
         if isinstance(container, dict):
             return [self.encode(part) for pair in container.items() for part in pair]
+        if set(map(type, container)) == {int} and max(map(abs, container)).bit_length() < 64:
+            return list(container)  # Benchmarks pass lists of a million numbers.
         return [self.encode(item) for item in container]
 
     def decode(self, data: Any) -> Any:
@@ -116,7 +118,7 @@ class Codec:
         return container
 
     def refill(self, container: Any, contents: list[Any]) -> None:
-        items = [self.decode(item) for item in contents]
+        items = [self.decode(item) if type(item) is list else item for item in contents]
         if isinstance(container, dict):
             pairs = list(zip(items[::2], items[1::2], strict=True))
             container.clear()
