@@ -10,9 +10,12 @@ from pytest_gigachad import fixtures
 from pytest_gigachad.cases import Cases
 from pytest_gigachad.collection import Collection
 from pytest_gigachad.options import Options, usage_errors
+from pytest_gigachad.ordinary.marker import Marker
+from pytest_gigachad.ordinary.running import Running
 from pytest_gigachad.source import Source
 
 _MARKERS = {
+    "gigachad(suite)": "makes an ordinary test part of a suite; loads a model",
     "audit": "measures the verifiers with wrong answers",
     "fuzz": "property-based tests of the verifiers and the shim",
     "physarum": "checks of the pruning kernel",
@@ -48,5 +51,8 @@ def activate(config: pytest.Config, root: Path, typed: dict[str, Any]) -> None:
 
             register(Controller(session), "gigachad-controller")
     register(source, "gigachad-source")
-    register(Collection(config, options, source), "gigachad-collection")
+    marker = Marker(config, options)
+    register(marker, "gigachad-marker")
+    register(Running(options, source), "gigachad-running")
+    register(Collection(config, options, source, marker), "gigachad-collection")
     register(Cases(options, source), "gigachad-cases")

@@ -10,10 +10,8 @@ from gigachad.core.terminal import printable
 from gigachad.results.outcome import Miss, Outcome
 from pytest_gigachad.collection import FIXTURE, case_of
 from pytest_gigachad.options import Options
-from pytest_gigachad.source import Case, Source
+from pytest_gigachad.source import CASE, Case, Source
 
-CASE = "gigachad_case"
-"""A report's attribute, in ASCII JSON for xdist's sake: its case, and how its own assert failed."""
 NOTE = "gigachad_report"
 """A test's `record_property` under this name is printed at the end of the run."""
 _MISS = pytest.StashKey[str]()

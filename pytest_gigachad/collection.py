@@ -10,6 +10,8 @@ from gigachad.core.errors import GigachadError
 from gigachad.core.task import Task, slice_values
 from pytest_gigachad.last_failed import failed_last_time
 from pytest_gigachad.options import Options, usage_errors
+from pytest_gigachad.ordinary.marker import GRADE, Marker
+from pytest_gigachad.ordinary.running import is_marked_to_skip
 from pytest_gigachad.source import Case, Selection, Source
 
 FIXTURE = "outcome"
@@ -22,18 +24,13 @@ def case_of(item: pytest.Item) -> Case | GigachadError | None:
     return param if isinstance(param, Case | GigachadError) else None
 
 
-def _is_marked_to_skip(item: pytest.Item) -> bool:
-    return any(
-        mark.name == "skip" or (mark.name == "skipif" and True in mark.args)
-        for mark in item.iter_markers()
-    )
-
-
 class Collection:
-    def __init__(self, config: pytest.Config, options: Options, source: Source) -> None:
+    def __init__(
+        self, config: pytest.Config, options: Options, source: Source, marker: Marker
+    ) -> None:
+        self._marker = marker
         self._config, self._options, self._source = config, options, source
         self._tasks = cache(source.tasks)
-        self._model_markers = {*options.project.suites, *_OTHER_MODEL_MARKERS}
         self._words = set(re.findall(r"\w+", config.getoption("markexpr") or ""))
         here = config.invocation_params.dir
         typed = (here / word.partition("::")[0] for word in config.getoption("file_or_dir") or ())
@@ -41,6 +38,10 @@ class Collection:
         self._left_out: set[str] = set()
         self._with_a_test: set[str] = set()
         """The suites for which some test, selected or not, takes the fixture."""
+
+    @property
+    def _model_markers(self) -> set[str]:
+        return {*self._options.project.suites, *self._marker.collected, *_OTHER_MODEL_MARKERS}
 
     @cached_property
     def _failed(self) -> set[str]:
@@ -86,9 +87,10 @@ class Collection:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         kept: list[pytest.Item] = []
         dropped: list[pytest.Item] = []
+        model_markers = self._model_markers
         for item in items:
             markers = set() if case_of(item) else {mark.name for mark in item.iter_markers()}
-            needs_model = markers & self._model_markers
+            needs_model = markers & model_markers
             if needs_model and not self._is_wanted(item, markers):
                 self._left_out |= needs_model
                 dropped.append(item)
@@ -110,16 +112,22 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        selection: Selection = {}
-        items = [item for item in session.items if not _is_marked_to_skip(item)]
+        items = [item for item in session.items if not is_marked_to_skip(item)]
+        selection = Selection(rosters=self._marker.rosters(items))
         faults = [*_shared_calls(items), *([] if session.testsfailed else self._untested(items))]
         for case in map(case_of, items):
             if isinstance(case, GigachadError):
                 faults.append(case)
             elif case is not None:
                 # A run builds on the conductances of those before it, so they are made too.
-                runs = selection.setdefault(case.suite, {})
+                runs = selection.runs.setdefault(case.suite, {})
                 runs[case.task.id] = max(runs.get(case.task.id, 0), case.run + 1)
+        if selection and (stray := self._marker.stray_gates()):
+            faults.append(stray)
+        if self._options.where and selection.rosters:
+            faults.append(
+                GigachadError("--gigachad-where cannot choose among ordinary tests; use -k")
+            )
         for fault in faults[:1]:
             with usage_errors():
                 self._source.refuse(fault)
@@ -132,7 +140,14 @@ class Collection:
         asked.update(
             mark.name for item in items if not case_of(item) for mark in item.iter_markers()
         )
-        for suite in sorted(asked & self._options.project.suites.keys() - self._with_a_test):
+        ordinary = self._marker.collected
+        for suite in sorted(name for name in asked & ordinary.keys() if not ordinary[name]):
+            yield GigachadError(
+                f"no test of the suite {suite} takes the `{GRADE}` fixture, so it has no task"
+            )
+        for suite in sorted(
+            asked & self._options.project.suites.keys() - self._with_a_test - set(ordinary)
+        ):
             yield GigachadError(
                 f"the suite {suite} was asked for, but no test runs it; write one with"
                 f" @pytest.mark.{suite} that takes the `{FIXTURE}` fixture"

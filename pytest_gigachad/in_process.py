@@ -1,6 +1,8 @@
 """Without xdist, a test drives the pipeline until its result arrives, so -x and Ctrl-C stop it."""
 
 from collections.abc import Generator, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -10,14 +12,18 @@ from gigachad.core.task import Task
 from gigachad.core.terminal import printable
 from gigachad.core.trace import CaseKey
 from pytest_gigachad.options import usage_errors
+from pytest_gigachad.ordinary.running import run_again
 from pytest_gigachad.session import Session
 from pytest_gigachad.source import Selection
+
+if TYPE_CHECKING:
+    from gigachad.results.graded import GradedSuites
 
 
 class InProcess:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._selection: Selection = {}
+        self._selection: Selection = Selection()
         self._results: Iterator[Result] = iter(())
         self._arrived: dict[CaseKey, Result] = {}
 
@@ -31,6 +37,15 @@ class InProcess:
         self._selection = selection
 
     def result(self, key: CaseKey) -> Result | None:
+        self._advance(key)
+        return self._arrived.get(key)
+
+    def graded(self) -> "GradedSuites":
+        self._advance(None)  # A backend need not serve two batches at once.
+        assert self._session.graded is not None
+        return self._session.graded
+
+    def _advance(self, key: CaseKey | None) -> None:
         try:
             while key not in self._arrived and (result := next(self._results, None)):
                 self._arrived[result.suite, result.task, result.run] = result
@@ -39,7 +54,6 @@ class InProcess:
         except BaseException:  # Such as this test's timeout. The next takes up the work.
             self._results = self._session.results()
             raise
-        return self._arrived.get(key)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -51,8 +65,17 @@ class InProcess:
             with usage_errors():
                 self._session.start(self._selection)
             self._results = self._session.results()
-        finished = yield
+        try:
+            finished = yield
+        except BaseException:
+            self._session.cancel.set()
+            raise
         with usage_errors():
             for _ in self._results:  # A skipped test does not take its task out of the rates.
                 pass
+            self._session.settle_graded(partial(self._run_again, session))
         return finished
+
+    def _run_again(self, session: pytest.Session, keys: list[CaseKey]) -> None:
+        for failure in run_again(session, keys):
+            self._session.note_failure(*failure)

@@ -59,9 +59,15 @@ class Options:
         for name in ("out", "baselines"):
             if getattr(given, f"gigachad_{name}") == "":
                 raise GigachadError(f"--gigachad-{name} is empty; name a folder, or leave it out")
+        model, *more = given.gigachad_model or [None]
+        if more:
+            raise GigachadError(
+                "--gigachad-model was given more than once; to compare models, use"
+                " `gigachad sweep SUITE --model A --model B`"
+            )
         overrides = Overrides(
             profile=given.gigachad_profile,
-            model=given.gigachad_model,
+            model=model,
             fallback=given.gigachad_fallback,
             precision=given.gigachad_precision,
             adapters=_pairs(given.gigachad_adapter, "adapter", "organ", project.organs),

@@ -9,13 +9,20 @@ import pytest
 
 from pytest_gigachad import hookspecs
 
+_NO_PROJECT = (
+    "there is no gigachad.toml here; an empty one will do, or `gigachad init` writes a project"
+)
 # Everything defaults to None or False, so that `typed_options` can tell what was typed.
 _OPTIONS: dict[str, dict[str, object]] = {
     "runs": {"type": int, "metavar": "N", "help": "the least runs of each task (default: 1)"},
     "seed": {"type": int, "metavar": "N", "help": "the base seed for sampling (default: 0)"},
     "policy": {"choices": ["pick", "escalate", "organ_only"], "help": "how chains are chosen"},
     "profile": {"metavar": "NAME", "help": "the models and baseline to use"},
-    "model": {"metavar": "SPEC", "help": "try another model against the profile's baseline"},
+    "model": {
+        "action": "append",
+        "metavar": "SPEC",
+        "help": "try another model against the profile's baseline",
+    },
     "fallback": {"metavar": "SPEC|none", "help": "try another fallback model, or none"},
     "adapter": {"action": "append", "metavar": "ORGAN=DIR", "help": "try a LoRA adapter"},
     "precision": {"choices": ["int8", "int4", "fp32"], "help": "try another quantisation"},
@@ -54,7 +61,15 @@ def pytest_configure(config: pytest.Config) -> None:
 
         activate(config, root, typed_options(config))
     elif typed_options(config):
-        raise pytest.UsageError("there is no gigachad.toml here; `gigachad init` writes a project")
+        raise pytest.UsageError(_NO_PROJECT)
+    else:
+        config.pluginmanager.register(_Asleep(), "gigachad-asleep")
+
+
+class _Asleep:
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if item.get_closest_marker("gigachad"):
+            raise pytest.UsageError(f"{item.nodeid} is marked gigachad, but {_NO_PROJECT}")
 
 
 def _leave_no_empty_storage(config: pytest.Config) -> None:

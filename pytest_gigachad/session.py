@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import cache
 from threading import Event
@@ -15,16 +15,17 @@ from gigachad.core.progress import progress
 from gigachad.core.records import Check, Gate, Result
 from gigachad.core.secrets import redacted
 from gigachad.core.task import Task
-from pytest_gigachad.cases import CASE
+from gigachad.core.trace import CaseKey
 from pytest_gigachad.last_failed import LastFailed
 from pytest_gigachad.options import Options, usage_errors
 from pytest_gigachad.progress_stream import ProgressStream
 from pytest_gigachad.results_folder import ResultsFolder
-from pytest_gigachad.source import Selection
+from pytest_gigachad.source import CASE, Selection
 from pytest_gigachad.terminal import Terminal
 
 if TYPE_CHECKING:
     from gigachad.pipeline.runner import Runner
+    from gigachad.results.graded import GradedSuites
     from gigachad.results.settling import Settling
 
 
@@ -33,6 +34,7 @@ class Session:
         self.options = options
         self.cancel = Event()
         self.tasks = cache(self._load)
+        self.graded: GradedSuites | None = None
         self._config, self._open = config, ExitStack()
         self._started: tuple[Runner, Settling, ResultsFolder] | None = None
         self._failures: list[tuple[str, str, int, str]] = []
@@ -57,25 +59,35 @@ class Session:
                 options.models,
                 suite,
                 self.tasks(suite),
-                selection[suite],
+                selection.runs[suite],
                 policy=options.policy,
                 own_tasks=suite not in options.task_files,
             )
             for suite in options.project.suites  # So that the order of the tests changes nothing.
-            if suite in selection
+            if suite in selection.runs
         ]
-        folder = self._open.enter_context(closing(ResultsFolder(options.out)))
+        claim = cache(lambda: self._open.enter_context(closing(ResultsFolder(options.out))))
         runner = Runner(
             options.models,
             plans,
-            folder.trace,
+            lambda: claim().trace,
             seed=options.seed,
             resume=options.resume,
             cancel=self.cancel,
         )
         self._open.enter_context(closing(runner))
-        self._started = runner, Settling(runner, options.baselines, update=options.update), folder
-        folder.remove_stale_files()
+        self._started = runner, Settling(runner, options.baselines, update=options.update), claim()
+        claim().remove_stale_files()
+        if selection.rosters:
+            from gigachad.results.graded import GradedSuites, Roster
+
+            rosters = msgspec.convert(msgspec.to_builtins(selection.rosters), dict[str, Roster])
+            self.graded = GradedSuites(runner, rosters, options.baselines)
+
+    def settle_graded(self, run_again: Callable[[list[CaseKey]], object]) -> None:
+        """Call it once every ordinary test has run."""
+        if self._started and self.graded:
+            self._started[1].settle_graded(self.graded, run_again)
 
     def results(self) -> Iterator[Result]:
         """Those that are still to be made."""
@@ -110,6 +122,8 @@ class Session:
 
         options, writer = self.options, runner.writer
         progress.clear()
+        if self.graded:
+            self.graded.plan()
         for suite, task, run, failure in sorted(self._failures):
             writer.write(Check(suite=suite, task=task, run=run, failure=failure))
         judge = Judge(

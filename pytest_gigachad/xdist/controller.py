@@ -7,9 +7,10 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
-from threading import Lock, Thread
+from threading import Event, Lock, Thread
 from typing import Any
 
+import msgspec
 import pytest
 from execnet import Channel
 
@@ -23,6 +24,7 @@ from pytest_gigachad.options import usage_errors
 from pytest_gigachad.session import Session
 from pytest_gigachad.source import Selection
 from pytest_gigachad.xdist import wire
+from pytest_gigachad.xdist.further_runs import IdleWorkers
 from pytest_gigachad.xdist.remote_models import Link, SpreadBackend
 
 _GRACE_SECONDS = 3
@@ -54,6 +56,7 @@ class Controller:
         self._thread: Thread | None = None
         self._error: BaseException | None = None
         self._over = False
+        self._idle, self._declared_done = IdleWorkers(), Event()
         self._cancel = session.cancel
         self._crashes: list[str] = []
         self._tests: pytest.Session | None = None
@@ -64,11 +67,19 @@ class Controller:
         with self._lock:
             self._links[name] = Link(models, self._cancel)
             self._unheard.add(name)
+        self._idle.add(name)
         results.setcallback(partial(self._receive, name, results))
         node.sendcommand = partial(_send_unless_dead, node.sendcommand)
 
-    def _receive(self, worker: str, channel: Channel, text: str) -> None:
+    def _receive(self, worker: str, channel: Channel, text: str | tuple[str, Channel]) -> None:
+        if isinstance(text, tuple):  # It waits for a model, which this thread must not.
+            Thread(target=self._serve, args=text, daemon=True).start()
+            return
         match wire.read(text):
+            case ["idle", failures]:
+                for failure in failures:
+                    self._session.note_failure(*failure)
+                self._idle.rest(worker, channel)
             case ["tasks", suite]:
                 try:
                     with self._loading:
@@ -78,7 +89,7 @@ class Controller:
                     wire.send(channel, str(error))
             case ["select", selection, refusal, machine]:
                 with self._lock:
-                    self._selection = selection
+                    self._selection = msgspec.convert(selection, Selection)
                     if refusal:
                         self._error = GigachadError(refusal)
                     link = self._links[worker]
@@ -93,6 +104,12 @@ class Controller:
                         self._waiting.setdefault((suite, task, run), []).append(channel)
                         return
                 wire.send(channel, result)
+
+    def _serve(self, text: str, replies: Channel) -> None:
+        from pytest_gigachad.xdist.graded_calls import serve
+
+        self._declared_done.wait()  # A backend need not serve two batches at once.
+        serve(None if self._over else self._session.graded, text, replies)
 
     def _heard(self, worker: str) -> None:
         """Start once every worker has said which machine it is on."""
@@ -121,6 +138,10 @@ class Controller:
                         channels = self._waiting.pop(key, [])
                     for channel in channels:
                         wire.send(channel, result)
+                self._declared_done.set()
+                if self._session.graded:
+                    self._idle.wait()
+                    self._session.settle_graded(self._idle.run)
         except BaseException as error:
             if not self._cancel.is_set():
                 self._error = error
@@ -132,6 +153,8 @@ class Controller:
             self._over = True
             waiting, self._waiting = self._waiting, {}
             links = list(self._links.values())
+        self._declared_done.set()
+        self._idle.dismiss()
         for channel in chain.from_iterable(waiting.values()):
             wire.send(channel, None)
         for link in links:
@@ -150,6 +173,7 @@ class Controller:
         elif error:
             self._crashes.append(f"the worker {node.gateway.id} crashed: {error}")
         self._heard(node.gateway.id)
+        self._idle.rest(node.gateway.id, None)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self) -> None:
@@ -168,7 +192,8 @@ class Controller:
             self._stop()
             if self._thread:
                 self._thread.join(_GRACE_SECONDS)
-            for suite in sorted(self._selection or ())[:1]:
+            selection = self._selection or Selection()
+            for suite in sorted([*selection.runs, *selection.rosters])[:1]:
                 for crash in self._crashes:
                     self._session.note_failure(suite, "(xdist)", 0, crash)
         if self._error:

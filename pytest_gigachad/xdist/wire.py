@@ -14,14 +14,18 @@ RESULTS, MODELS = "gigachad_results", "gigachad_models"
 """The keys of the two channels in a worker's input."""
 
 
+def text(*message: object) -> str:
+    return json.dumps(msgspec.to_builtins(message))
+
+
 def send(channel: Channel, *message: object) -> None:
     """A peer that has gone is noticed where its replies are awaited."""
     with suppress(OSError):
-        channel.send(json.dumps(msgspec.to_builtins(message)))
+        channel.send(text(*message))
 
 
-def read(text: str) -> list[Any]:
-    message: list[Any] = json.loads(text)
+def read(sent: str) -> list[Any]:
+    message: list[Any] = json.loads(sent)
     return message
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from gigachad.parsing.repair import repair_json as repair_json
     from gigachad.parsing.strict import parse_json as parse_json
     from gigachad.pipeline.dispatch import dispatch as dispatch
+    from gigachad.pipeline.kept_models import unload as unload
     from gigachad.pipeline.one_request import run as run
     from gigachad.pipeline.suites import load_suite as load_suite
     from gigachad.pipeline.verify import verify as verify
@@ -64,6 +65,7 @@ _HOMES = {
     "repair_json": "parsing.repair",
     "run": "pipeline.one_request",
     "score": "scorers",
+    "unload": "pipeline.kept_models",
     "verify": "pipeline.verify",
 }
 _MODULES = ("ledger", "strategies", "taskfiles", "trace")

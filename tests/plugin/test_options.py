@@ -46,7 +46,7 @@ def test_a_bad_option_is_one_line(project, option, cause):
 
 def test_a_bad_config_is_one_line(project):
     project.configure("polcy = 'pick'")
-    assert "gigachad.toml:13: suites.words.polcy: unknown key" in refusal(project.run())
+    assert "gigachad.toml:14: suites.words.polcy: unknown key" in refusal(project.run())
 
 
 def test_paths_are_relative_to_where_pytest_was_started(project, monkeypatch):

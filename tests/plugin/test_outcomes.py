@@ -55,6 +55,7 @@ def test_outcome_needs_a_suite(project):
 
 def test_gates_are_in_the_junit_file_and_decide_the_exit_status(project):
     project.tasks(["organ", *["never"] * 3])
+    project.configure("[gates.words]\nrescue_floor = 0.3")
     assert project.record("--junitxml=junit.xml").ret == 1
     cases = ElementTree.parse(project.root / "junit.xml").findall(".//testcase[@classname='gates']")
     tags = {"pass": [], "fail": ["failure"], "not_judged": ["skipped"]}
@@ -114,6 +115,7 @@ def test_no_other_plugin_is_needed(project, plugin):
 
 def test_one_task_under_four_ids_is_rescued_once(project):
     project.tasks(["wound"] * 4, input="1 wound")
+    project.configure("[gates.words]\nrescue_floor = 0.3")
     result = project.record()
     suite = project.summary["suites"]["words"]
     assert (suite["runs"][0]["total"], suite["pass_rate"]["tasks"]) == (4, 1)
@@ -123,7 +125,7 @@ def test_one_task_under_four_ids_is_rescued_once(project):
 
 
 def test_a_recorded_failure_that_passes_as_it_stands_is_pointed_out(project):
-    project.configure("", "suites.words", "suites.rescue")
+    project.configure("recorded_answers = true", "suites.words", "suites.rescue")
     project.write(
         "test_words.py", "import pytest\n@pytest.mark.rescue\ndef test_it(outcome): pass\n"
     )

@@ -38,7 +38,7 @@ def test_a_smaller_model(project):
 
 def test_a_disabled_wound(project):
     project.configure("[repair]\nwound = false")
-    assert "disabled" in red(project, "words.rescue_rate")
+    assert "disabled" in red(project, "words.repair_rate")
 
 
 def test_a_deleted_hard_task(project):
@@ -54,4 +54,4 @@ def test_a_backend_that_dies_halfway(project, monkeypatch):
 
 def test_no_baseline_gives_the_command(project):
     detail = red(project, "words.baseline", "--gigachad-baselines=elsewhere")
-    assert "--gigachad-baselines=elsewhere --gigachad-update" in detail
+    assert "--gigachad-baselines=elsewhere --gigachad-out=out --gigachad-update" in detail

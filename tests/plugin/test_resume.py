@@ -33,7 +33,7 @@ def test_a_trace_cut_at_any_byte_resumes(project, unbroken):
     path = project.out / "trace.jsonl"
     whole = path.read_bytes()
     ends = [place for place, byte in enumerate(whole) if byte == ord("\n")]
-    some = ends[:3] + ends[12 :: len(ends) // 4] + ends[-1:]
+    some = ends[:3] + ends[12 :: len(ends) // 4] + ends[-2:-1]
     for cut in [0, 9, *some, *(end - 9 for end in some[2:])]:
         path.write_bytes(whole[:cut])
         kept = sum(bool(n.model) for n in project.trace.nodes.values()) if cut > ends[0] else 0
@@ -81,6 +81,7 @@ def test_a_changed_fingerprint_is_refused_and_nothing_is_touched(project, change
     project.configure("", "model:large", "big:f")
     project.tasks(["fallback"])
     project.run()
+    project.unfinish()
     before = {path: path.read_bytes() for path in project.out.iterdir()}
     assert named in refusal(project.run(RESUME, *change(project) or ()))
     assert {path: path.read_bytes() for path in project.out.iterdir()} == before
@@ -90,6 +91,7 @@ def test_another_suite_resumed_on_another_model_is_not_taken_for_the_profiles(pr
     project.configure('[suites.other]\ntasks = "words.jsonl"\nroute = "echo"')
     project.write("test_other.py", TEST.replace("words", "other"))
     project.run()
+    project.unfinish()
     project.record(RESUME, "-m", "other", "--gigachad-model=python:model:smaller")
     assert "models differ" in project.red["other.update"]
     assert project.summary["model"] == project.trace.header.model == "python:model:smaller"

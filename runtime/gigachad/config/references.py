@@ -1,5 +1,7 @@
 """Checking that what one table names, another declares or a package installs."""
 
+from difflib import get_close_matches
+
 from gigachad.config.tables import Fault
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.extensions import installed
@@ -28,15 +30,22 @@ def check_references(config: Config) -> None:
             _check_spec(organ.model, ("organs", name, "model"))
         _check_scorers(organ.scorers, ("organs", name, "scorers"))
     for name in config.gates.keys() - config.suites.keys():
-        raise Fault(("gates", name), unknown("suite", name, config.suites))
+        # Any other name may be a suite of ordinary tests, which only pytest can tell.
+        if get_close_matches(name, config.suites, cutoff=0.65):
+            hint = f"; for ordinary tests of that name, add an empty [suites.{name}]"
+            raise Fault(("gates", name), unknown("suite", name, config.suites) + hint)
     for name, suite in config.suites.items():
-        if not name.isidentifier() or name.startswith("_"):
-            raise Fault(("suites", name), "a suite's name is a marker: use letters, digits and _")
-        if name in _TAKEN_MARKERS:
-            raise Fault(("suites", name), "a suite's name is a marker, and this one is taken")
+        if fault := name_fault(name):
+            raise Fault(("suites", name), fault)
         if suite.route is not None and suite.route not in config.routes:
             raise Fault(("suites", name, "route"), unknown("route", suite.route, config.routes))
         _check_scorers(suite.scorers, ("suites", name, "scorers"))
+
+
+def name_fault(suite: str) -> str | None:
+    if not suite.isidentifier() or suite.startswith("_"):
+        return "a suite's name is a marker: use letters, digits and _"
+    return "a suite's name is a marker, and this one is taken" if suite in _TAKEN_MARKERS else None
 
 
 def _check_spec(spec: str, keys: tuple[str, ...]) -> None:

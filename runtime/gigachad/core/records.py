@@ -13,8 +13,10 @@ from gigachad.core.verdict import Verdict
 
 FORMAT = 2
 ANY_PROCESSOR = "any"
+CALLS = "tests."
+"""Starts the parts of a fingerprint that depend on which ordinary tests ran."""
 Resolver = Literal["organ", "shim", "wound", "fallback"]
-Stage = Literal["organ", "shim", "critic", "draft", "wound", "fallback"]
+Stage = Literal["organ", "shim", "critic", "draft", "wound", "fallback", "call"]
 
 
 class Line(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
@@ -51,6 +53,8 @@ class Plan(Line, frozen=True, kw_only=True):
     known_failures: tuple[str, ...] = ()
     recorded_answers: bool = False
     slices: tuple[str, ...] = ()
+    unseen: tuple[str, ...] = ()
+    """The ids of ordinary tests that were left out, whose tasks are therefore not known."""
     own_tasks: bool = True
     """False where the command line gave other tasks."""
 
@@ -114,6 +118,7 @@ class Node(CaseLine, frozen=True, kw_only=True):
     request: str | None = None
     """A hash of the whole request."""
     prompt: list[Message] = []
+    tools: list[dict[str, Any]] = []
     output: str
     finish_reason: FinishReason = "stop"
     verdict: Verdict | None = None

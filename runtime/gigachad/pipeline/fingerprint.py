@@ -43,7 +43,7 @@ def declared_parts(config: Config, plan: Plan, routes: Sequence[Organ]) -> dict[
     return parts
 
 
-def _model_parts(models: Models, model: Model, label: str) -> dict[str, str]:
+def model_parts(models: Models, model: Model, label: str) -> dict[str, str]:
     parts = models.backend(model).fingerprint()
     return {f"{label}.{name}": text for name, text in parts.items() if name != INSTRUCTION_SET}
 
@@ -55,7 +55,7 @@ def take_fingerprint(models: Models, plan: Plan, routes: Sequence[Organ]) -> Fin
     helping = {organ.name: models.model_for(organ) for organ in helpers}
     asked = answering | {name: model for name, model in helping.items() if model != models.main}
     for name, model in asked.items():
-        parts |= _model_parts(models, model, "model" if model == models.main else name)
+        parts |= model_parts(models, model, "model" if model == models.main else name)
     specs = [model.spec for model in answering.values()]
     if plan.fallback and models.fallback:
         parts["fallback.spec"] = portable(models.fallback.spec)
@@ -84,7 +84,7 @@ def has_fallback_parts(fingerprint: Fingerprint) -> bool:
 
 def with_fallback(fingerprint: Fingerprint, models: Models) -> Fingerprint:
     assert models.fallback is not None
-    parts = fingerprint.parts | _model_parts(models, models.fallback, "fallback")
+    parts = fingerprint.parts | model_parts(models, models.fallback, "fallback")
     backend, processor = models.backend(models.fallback), fingerprint.instruction_set
     if processor == ANY_PROCESSOR:
         processor = backend.fingerprint().get(INSTRUCTION_SET, ANY_PROCESSOR)

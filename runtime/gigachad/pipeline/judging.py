@@ -47,7 +47,9 @@ class Examiner:
         applying = [scorer for scorer in chosen if scorer.applies(task)]
         if applying and applying[0] is chosen[0]:
             return applying[0], applying
-        by_key = [self._built_in(name) for name in _scorers_of_key(organ, task)]
+        by_key = [
+            self._built_in(name) for name in scorers_of_key(task, is_json=organ.answer == "json")
+        ]
         return next(iter(by_key), None), by_key + applying
 
     def check(self, organ: Organ, output: str, task: Task, finish_reason: str = "stop") -> Verdict:
@@ -100,12 +102,12 @@ def _key(organ: Organ, output: str, task: Task, finish_reason: str) -> tuple[str
     return organ.name, task.id or repr(task), output, finish_reason
 
 
-def _scorers_of_key(organ: Organ, task: Task) -> list[str]:
+def scorers_of_key(task: Task, *, is_json: bool) -> list[str]:
     if task.tests is not None:  # Beside tests, `expected` is a reference solution.
         return ["tests"]
     names = [] if task.facts is None else ["facts"]
     if task.expected is not None:
-        is_record = organ.answer == "json" or isinstance(task.expected, dict)
+        is_record = is_json or isinstance(task.expected, dict)
         names.insert(0, "fields" if is_record else "exact")
     return names
 

@@ -13,11 +13,13 @@ from gigachad.config import load_config
 from gigachad.core.digest import digest
 from gigachad.core.errors import GigachadError
 from gigachad.core.folders import state_folder
+from gigachad.core.progress import progress
 from gigachad.core.records import Fingerprint, Line, Plan
 from gigachad.core.task import Task, task_id
 from gigachad.core.trace import TRACE_NAME
 from gigachad.pipeline.conductance import ColdConductances, Conductances
 from gigachad.pipeline.dispatch import dispatch
+from gigachad.pipeline.kept_models import kept
 from gigachad.pipeline.models import Models, Overrides
 from gigachad.pipeline.runner import Runner
 
@@ -67,8 +69,11 @@ def run(
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}"
     path = state_folder() / "traces" / name / TRACE_NAME
     store = (lambda *_: ColdConductances()) if probe else _stored
-    with closing(Runner(models, [plan], path, seed=seed, retry=retry, store=store)) as runner:
-        [result] = runner.results()
+    with kept(models):
+        runner = Runner(models, [plan], path, seed=seed, retry=retry, store=store)
+        with closing(runner.writer):
+            [result] = runner.results()
+    progress.clear()
     trace = runner.writer.trace
     return {
         "task_id": result.task_id,

@@ -35,7 +35,7 @@ class Runner:
         self,
         models: Models,
         plans: list[Plan],
-        path: Path,
+        path: Path | Callable[[], Path],
         *,
         seed: int = 0,
         resume: bool = False,
@@ -66,6 +66,7 @@ class Runner:
             overridden=models.is_overridden(plan.suite for plan in plans),
             organs=tuple(models.config.organs),
         )
+        path = path() if callable(path) else path  # So that a refused run leaves no folder.
         earlier = unfinished_trace(path) if resume else None
         if earlier:
             check_resumable(earlier, header, plans, self._fingerprints, models)
@@ -84,7 +85,7 @@ class Runner:
 
         It may be called again after `draw`, or after an exception has ended it.
         """
-        plans = list(self.writer.trace.plans.values())
+        plans = [self.writer.trace.plans[suite] for suite in self.routes]
         total = sum(len(runs) for plan in plans for runs in plan.runs.values())
         done = sum(count for count, _ in self._reached.values())
         for plan in plans:
@@ -95,6 +96,9 @@ class Runner:
                 done += 1
                 progress.show(f"{plan.suite}: {done} of {total} results")
                 yield result
+
+    def count_reused(self, node_ids: list[str]) -> None:
+        self.reused += len(self._inherited.intersection(node_ids))
 
     def draw(self, suite: str, runs: int) -> None:
         """Plan this many runs in all, of each selected task."""
@@ -126,7 +130,7 @@ class Runner:
                 attempt = Attempt(subject, run)
                 yield from attempt.solve(retry=self._retry)
                 result = result_of(attempt, task)
-                self.reused += len(self._inherited.intersection(attempt.recalled))
+                self.count_reused(attempt.recalled)
             self.writer.write(result)
             learnt = copy(subject.conductances) if subject else None
             self._reached[plan.suite, task.id] = count, learnt

@@ -37,7 +37,7 @@ def result_of(attempt: Attempt, task: Task) -> Result:
     final_by = cast(Resolver, final.stage) if final else None
     return Result(
         **attempt.key,
-        **_cost(nodes),
+        **cost_of(nodes),
         ok=verdict.ok,
         code=verdict.code,
         reason=verdict.reason,
@@ -94,7 +94,7 @@ def _leaks(attempt: Attempt, final: Node | None) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _cost(nodes: list[Node]) -> dict[str, Any]:
+def cost_of(nodes: list[Node]) -> dict[str, Any]:
     return {
         "calls": sum(node.model is not None for node in nodes),
         "prompt_tokens": sum(node.prompt_tokens or 0 for node in nodes),

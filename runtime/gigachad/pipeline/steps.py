@@ -16,7 +16,7 @@ from gigachad.core.records import Chain, Node, Plan, Stage
 from gigachad.core.request import Completion, Message, Request
 from gigachad.core.secrets import redacted
 from gigachad.core.task import Task
-from gigachad.core.trace import TraceWriter, now
+from gigachad.core.trace import Trace, TraceWriter, now
 from gigachad.core.verdict import Verdict
 from gigachad.pipeline.conductance import Conductances
 from gigachad.pipeline.judging import Examiner
@@ -26,6 +26,34 @@ from gigachad.pipeline.scheduler import Ask, Asking
 
 class StepFailed(Exception):
     """A model, the sandbox or a verifier broke, so the case has no verdict."""
+
+
+def seed_of(base: int, task: str, run: int, label: str) -> int:
+    text = f"{base}:{task}:{run}:{label}"
+    return int.from_bytes(sha256(text.encode(errors="surrogatepass")).digest()[:4]) >> 1
+
+
+def recalled(trace: Trace, node_id: str, key: str) -> Completion | None:
+    """What an interrupted run already generated for this very step."""
+    node = trace.nodes.get(node_id)
+    return node.completion if node and node.request == key and not node.error else None
+
+
+def answered(step: Node, model: Model, request: Request, key: str, completion: Completion) -> Node:
+    return replace(
+        step,
+        output=completion.text,
+        model=model.spec,
+        request=key,
+        prompt=request.messages,
+        tools=request.tools,
+        finish_reason=completion.finish_reason,
+        error=completion.error,
+        prompt_tokens=completion.prompt_tokens,
+        completion_tokens=completion.completion_tokens,
+        latency_ms=round(completion.latency_ms, 2),
+        reused=completion.reused,
+    )
 
 
 @dataclass
@@ -77,10 +105,6 @@ class StepTaker:
     def node_id(self, label: str) -> str:
         return f"{self.subject.plan.suite}:{self.subject.task.id}:{self.run}:{label}"
 
-    def seed(self, label: str) -> int:
-        text = f"{self.subject.writer.trace.header.seed}:{self.subject.task_id}:{self.run}:{label}"
-        return int.from_bytes(sha256(text.encode()).digest()[:4]) >> 1
-
     def ask(
         self,
         stage: Stage,
@@ -97,18 +121,7 @@ class StepTaker:
 
         def receive(label: str, request: Request, key: str, completion: Completion) -> None:
             node = self.step(label, stage, request.organ, parents, completion.text)
-            node = replace(
-                node,
-                model=model.spec,
-                request=key,
-                prompt=request.messages,
-                finish_reason=completion.finish_reason,
-                error=completion.error,
-                prompt_tokens=completion.prompt_tokens,
-                completion_tokens=completion.completion_tokens,
-                latency_ms=round(completion.latency_ms, 2),
-                reused=completion.reused,
-            )
+            node = answered(node, model, request, key, completion)
             try:
                 node = node if node.error else finish(node)
             except SetupError:
@@ -118,13 +131,12 @@ class StepTaker:
             self.subject.writer.write(node)
             done[label] = node
 
-        asks = []
+        asks, trace = [], self.subject.writer.trace
         for label, unseeded in requests.items():
-            request = replace(unseeded, seed=self.seed(label))
+            seed = seed_of(trace.header.seed, self.subject.task_id, self.run, label)
+            request = replace(unseeded, seed=seed)
             key = request.key
-            earlier = self.subject.writer.trace.nodes.get(self.node_id(label))
-            usable = earlier and earlier.request == key and not earlier.error
-            recorded = earlier.completion if earlier and usable else None
+            recorded = recalled(trace, self.node_id(label), key)
             self.recalled += [self.node_id(label)] if recorded else []
             asks.append(Ask(model, request, partial(receive, label, request, key), recorded))
         yield asks

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
@@ -73,7 +74,7 @@ class _Packer:
             texts[node.stage],
             [places[parent] for parent in node.parents if parent in places],
             texts[node.model],
-            [texts[turn[part]] for turn in node.prompt for part in ("role", "content")],
+            [texts[part] for turn in _turns(node) for part in turn],
             texts[node.output],
             1 if verdict else 0,
             texts["error" if node.error else code],
@@ -84,6 +85,14 @@ class _Packer:
             texts[(node.chain or "organ_only") if node.food or node.poison else None],
             round(node.conductance_after * 1000),
         )
+
+
+def _turns(node: Node) -> Iterator[tuple[str, str]]:
+    if node.tools:
+        yield "tools", json.dumps(node.tools, ensure_ascii=False, indent=1)
+    for turn in node.prompt:
+        calls = (json.dumps(call, ensure_ascii=False) for call in turn.get("tool_calls", ()))
+        yield turn["role"], "\n".join(filter(None, [turn.get("content"), *calls]))
 
 
 def _ending(result: Result) -> str:

@@ -1,6 +1,7 @@
 """What differs between the setups of two results."""
 
 from gigachad.backends.protocol import UNVERIFIED
+from gigachad.core.records import CALLS
 from gigachad.results.scores import Scores
 
 Changes = dict[str, tuple[str | None, str | None]]
@@ -29,8 +30,8 @@ def _is_weights(name: str) -> bool:
 
 
 def _is_lazy_part(name: str) -> bool:
-    """Whether a part exists only in a run that happened to load the fallback."""
-    return name.startswith("fallback.") and name != "fallback.spec"
+    """Whether a part exists only in a run that happened to load the fallback, or run some test."""
+    return name.startswith(("fallback.", CALLS)) and name != "fallback.spec"
 
 
 def _parts(scores: Scores) -> dict[str, str]:

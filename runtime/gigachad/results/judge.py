@@ -45,6 +45,11 @@ class Judge:
                 found += judged.gates(figures[suite.name])
                 if judged.comparison:
                     comparisons[suite.name] = judged.comparison.as_dict()
+        for name, plan in trace.plans.items():
+            if not plan.tasks:
+                found.append(
+                    Gate(f"{name}.tasks", "fail", "no test of this suite graded an answer")
+                )
         found += gates.assert_gates(trace.checks)
         if scored_suites := [suite for suite, _ in suites if suite.plan.scored]:
             found.append(gates.leak_gate(scored_suites))

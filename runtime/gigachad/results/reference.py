@@ -54,9 +54,15 @@ def rejudge(
     ]
     if not changed and all(examiner.is_versioned(o, suite.plan.tasks) for o in organs.values()):
         return
-    reference.side = new = rejudged(old, suite, examiner, organs)
-    before, after = (_passes(side, suite) for side in (old, new))
-    if changed or before != after:
+    reference.side = rejudged(old, suite, examiner, organs)
+    note_rejudging(reference, suite)
+
+
+def note_rejudging(reference: Reference, suite: SuiteRun) -> None:
+    if reference.stored is None or reference.side is None:
+        return
+    before, after = (_passes(side, suite) for side in (reference.stored, reference.side))
+    if before != after:
         reference.notes.append(
             f"today's checks and scorers pass {after} of its answers, not {before}"
         )

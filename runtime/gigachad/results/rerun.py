@@ -28,7 +28,7 @@ _CONDITIONS = ("instruction_set", "seed")
 def level(reference: Reference, suite: SuiteRun, runner: Runner, margin: float) -> None:
     """Make the reference what the baseline's setup gives here."""
     old, new = reference.side, scores_of(suite)
-    if old is None or not (conditions := list(_other_conditions(old, new))):
+    if old is None or not (conditions := list(other_conditions(old, new))):
         return
     note = f"it was recorded with {' and '.join(conditions)}"
     try:
@@ -50,7 +50,7 @@ def level(reference: Reference, suite: SuiteRun, runner: Runner, margin: float) 
             reference.fault = f"the baseline's own setup has a far lower {name} here than on file"
 
 
-def _other_conditions(old: Scores, new: Scores) -> Iterator[str]:
+def other_conditions(old: Scores, new: Scores) -> Iterator[str]:
     """Between noisy results, another processor or seed is only more of the same noise."""
     if old.samples or new.samples or not (old.organ_repeatable and new.organ_repeatable):
         return

@@ -1,17 +1,20 @@
 """Taking a run as far as its gates need: a fair reference, and runs enough to decide."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gigachad.core.errors import GigachadError, SetupError
+from gigachad.core.progress import progress
 from gigachad.core.records import Result
 from gigachad.core.settings import Gates
+from gigachad.core.trace import CaseKey
 from gigachad.pipeline.runner import Runner
 from gigachad.results.baseline import baseline_path
 from gigachad.results.comparison import Comparison, RateChange
+from gigachad.results.graded import GradedSuites, test_of
 from gigachad.results.paired import is_precise, judge_gain
-from gigachad.results.reference import Reference, read_reference, rejudge
-from gigachad.results.rerun import level
+from gigachad.results.reference import Reference, note_rejudging, read_reference, rejudge
+from gigachad.results.rerun import level, other_conditions
 from gigachad.results.scores import Scores, scores_of
 from gigachad.results.suite import SuiteRun, is_error, is_missing, suite_in
 
@@ -26,18 +29,50 @@ class Settling:
 
     def results(self) -> Iterator[Result]:
         """The planned results, and then any more that are drawn. It too may be called again."""
-        runner, trace = self._runner, self._runner.writer.trace
+        runner = self._runner
         yield from runner.results()
-        for name in [name for name, plan in trace.plans.items() if plan.scored]:
-            limits = runner.models.config.gates.get(name, Gates())
-            while _is_whole(suite := suite_in(trace, name)) and not runner.cancel.is_set():
-                if name not in self.references:
-                    self.references[name] = self._reference(suite, limits)
-                made = max(map(len, suite.results.values()))
-                if made >= limits.max_runs or not self._wants_more(suite, limits):
-                    break
-                runner.draw(name, min(limits.max_runs, made + 1 + made // 4))
+        for name in runner.routes:
+            for runs in self._draws(name, self._reference):
+                runner.draw(name, runs.stop)
                 yield from runner.results()
+
+    def settle_graded(
+        self, graded: GradedSuites, run_again: Callable[[list[CaseKey]], object]
+    ) -> None:
+        """`run_again` runs ordinary tests, each as the run that its key gives."""
+
+        def reference(suite: SuiteRun, _: Gates) -> Reference:
+            found = graded.reference(suite.name)
+            note_rejudging(found, suite)
+            if found.side and (conditions := list(other_conditions(found.side, scores_of(suite)))):
+                found.notes.append(f"it was recorded with {conditions[0]}, which may flip tasks")
+            return found
+
+        graded.plan()
+        for name in graded.rosters:
+            for runs in self._draws(name, reference):
+                tests = dict.fromkeys(map(test_of, self._runner.writer.trace.plans[name].runs))
+                progress.show(f"{name}: the model is noisy; drawing up to run {runs.stop}")
+                run_again([(name, test, run) for run in runs for test in tests])
+                graded.plan()
+
+    def _draws(
+        self, name: str, reference: Callable[[SuiteRun, Gates], Reference]
+    ) -> Iterator[range]:
+        """The runs to make next, for as long as the gates want more."""
+        runner, wanted = self._runner, 0
+        limits = runner.models.config.gates.get(name, Gates())
+        while not runner.cancel.is_set():
+            suite = suite_in(runner.writer.trace, name)
+            if not (suite.plan.scored and suite.results and _is_whole(suite)):
+                return
+            if name not in self.references:
+                self.references[name] = reference(suite, limits)
+            made = max(runs[-1].run for runs in suite.results.values()) + 1
+            if not wanted <= made < limits.max_runs or not self._wants_more(suite, limits):
+                return
+            wanted = min(limits.max_runs, made + 1 + made // 4)
+            yield range(made, wanted)
 
     def _reference(self, suite: SuiteRun, limits: Gates) -> Reference:
         runner, profile = self._runner, self._runner.models.profile_name

@@ -31,7 +31,7 @@ class SuiteRun:
 
     @property
     def full(self) -> bool:
-        return self.results.keys() >= self.tasks.keys()
+        return self.results.keys() >= self.tasks.keys() and not self.plan.unseen
 
     @cached_property
     def recorded_answers(self) -> bool:

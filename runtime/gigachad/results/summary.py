@@ -61,7 +61,7 @@ def _suite_summary(suite: SuiteRun, scores: Scores) -> Json:
         "recorded_answers": suite.recorded_answers,
         "partial": not suite.full,
         "tasks": len(suite.results),
-        "tasks_in_suite": len(suite.tasks),
+        "tasks_in_suite": len(suite.tasks) + len(suite.plan.unseen),
         "keyed_tasks": sum(any(row.keyed for row in runs) for runs in suite.results.values()),
         "checked_rate": estimate_by_task(
             [row.checked for row in runs if row.checked is not None] for runs in suite.distinct

@@ -25,6 +25,7 @@ function caseDetail(shown, runs) {
     shown.faults.map((fault) => labelled("Failed", fault)),
     labelled("Input", task.input),
     task.key !== null && labelled("Answer key (scores only)", task.key),
+    steps[0]?.stage === "call" && labelled("Graded answer", shown.final),
     steps.length > 0 && [html("h4", {}, "Steps"), stepGraph(steps, showStep)],
     repaired && repairDiff(steps[0], repaired),
     steps.length > 0 ? body : labelled("Final answer", shown.final),
@@ -62,7 +63,7 @@ function stepGraph(steps, choose) {
   };
   const boxes = steps.map((step, index) => {
     const status = step.code === null ? "not_judged" : step.ok ? "pass" : "fail";
-    const code = html("small", {}, step.code ?? "advice");
+    const code = html("small", {}, step.code ?? (step.stage === "call" ? plural(step.tokens, "token") : "advice"));
     const click = () => press(index);
     const box = html("button", { class: `status ${status}`, title: step.code, click }, step.stage, code);
     const { x, y } = places[index];

@@ -53,7 +53,7 @@ def from_trace(path: Path, config: Config) -> Iterator[Stored | Unjudged]:
         line = case.result or case.nodes[0]
         if case.task is None:
             yield Unjudged(f"the trace does not hold the tasks of suite {line.suite!r}")
-        elif line.route not in routes:
+        elif line.route not in routes or case.node("call"):
             yield Unjudged(f"the route {line.route!r} has no verifier here")
         elif case.result is None:
             yield Unjudged("the run was stopped before the result")
