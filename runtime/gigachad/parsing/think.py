@@ -5,8 +5,15 @@ import re
 from gigachad.core.errors import Refusal
 
 _OPENER = re.compile(r"\s*+<(think|thinking)>")
-# Some chat templates write the opening tag themselves, so only the closing one is generated.
-_LONE_CLOSER = re.compile(r"(?m)^</think>|</think>(?=\r?$)")
+_CLOSER = "</think>"
+# A tag inside a string of JSON or code is data. Such a string has punctuation on both sides.
+_STRING_OR_TAG = re.compile(
+    r"""(?:\A|[:\[{,(=])\s*+
+        (?:"(?:[^"\\\n]++|\\.)*+" | '(?:[^'\\\n]++|\\.)*+' | “[^“”\n]*+”)(?=\s*+(?:[,:\]})]|\Z))
+      | (?<![^\s:\[{,(=])(?P<quote>["'`])</?think>(?P=quote)
+      | (?P<tag></?think>)""",
+    re.VERBOSE,
+)
 
 
 def drop_think(text: str) -> str:
@@ -18,7 +25,17 @@ def drop_think(text: str) -> str:
         if end < 0:
             raise Refusal(f"the <{opener[1]}> block never closes: there is no answer", "truncated")
         start = end + len(tag)
-    if not start and "</think>" in text and "<think>" not in text:
-        closer = _LONE_CLOSER.search(text)
-        start = closer.end() if closer else 0
+    if not start and _CLOSER in text:
+        start = _end_of_unopened(text)
     return text[start:].lstrip() if start else text
+
+
+def _end_of_unopened(text: str) -> int:
+    """Some chat templates write the opening tag themselves, and the model only closes it."""
+    end = 0
+    for found in _STRING_OR_TAG.finditer(text):
+        if found["tag"] == _CLOSER:
+            end = found.end()
+        elif found["tag"]:
+            break
+    return end

@@ -8,7 +8,7 @@ import msgspec
 
 from gigachad.core.records import CHAINS, Judgement, Result
 from gigachad.core.trace import Trace
-from gigachad.results.metrics import metrics_of
+from gigachad.results.metrics import confusion_of, metrics_of
 from gigachad.results.rescue import rescue_summary
 from gigachad.results.scores import Scores, scores_of
 from gigachad.results.stats import estimate, estimate_by_task, pass_at
@@ -67,6 +67,7 @@ def _suite_summary(suite: SuiteRun, scores: Scores) -> Json:
             [row.checked for row in runs if row.checked is not None] for runs in suite.distinct
         ),
         "metrics": metrics_of(suite),
+        "confusion": confusion_of(suite),
         "runs": [{"run": run} | _counts(by_run[run]) for run in sorted(by_run)],
         **_rates(suite.distinct),
         "pass_at": _pass_at(suite),

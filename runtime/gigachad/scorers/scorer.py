@@ -18,8 +18,9 @@ from gigachad.core.task import Task, as_task
 from gigachad.core.usercode import load_object
 from gigachad.core.verdict import Verdict
 from gigachad.parsing.answer import answer_in
+from gigachad.scorers.keys import is_number
 
-VERSION = 1
+VERSION = 2
 """Of the steps that all scorers share."""
 _PASS_MARK = 0.5
 Declared = str | ScorerTable | Callable[..., Any]
@@ -42,8 +43,13 @@ class Scorer:
             function = load_extension("scorer", reference)
         self.name: str = options.pop("as", reference)
         self._threshold: float | None = options.pop("threshold", None)
+        if self._threshold is not None and not (
+            is_number(self._threshold) and 0 < self._threshold <= 1
+        ):
+            raise SetupError(f"scorer {self.name}: `threshold` must be above 0 and at most 1")
         self._function = Judging("scorer", str(reference), function, options)
-        self.needs: str | None = self._function.declares("needs")
+        needs = self._function.declares("needs")
+        self.needs: str | None = needs(**options) if callable(needs) else needs
         """The column without which it has nothing to score against."""
         self.is_versioned = self._function.declares("version") is not None
 

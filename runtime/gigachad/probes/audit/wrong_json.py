@@ -22,7 +22,7 @@ from gigachad.probes.audit.damage import (
 from gigachad.probes.audit.samples import Variant, as_text
 from gigachad.routes.ariz.check import MOVES, OPERATORS, PHYSICAL, RESOURCES, TECHNICAL
 from gigachad.routes.shared.prose import is_english
-from gigachad.scorers.expected import expected_fields
+from gigachad.scorers.fields import expected_fields
 
 Damaged = Iterator[tuple[str, Any]]
 _STUBS = ("To be determined", "<fill this in>", "Lorem ipsum dolor sit amet.")
