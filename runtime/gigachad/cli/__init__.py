@@ -15,6 +15,7 @@ COMMANDS = {
     "run": "send one request through the pipeline and print its envelope",
     "rescore": "judge stored outputs with today's verifiers",
     "compare": "set results or baselines side by side",
+    "sweep": "rank every combination of models, precisions and organs on a suite",
     "report": "write a run's HTML report",
     "traffic": "show which organs fired, and which never did",
     "ledger": "write the truth ledger from declared claims",

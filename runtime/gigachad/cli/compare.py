@@ -1,12 +1,11 @@
 """`gigachad compare`: results or baselines side by side."""
 
 import argparse
-import json
 from pathlib import Path
 
 from gigachad.core.errors import GigachadError, unknown
-from gigachad.results.page import as_markdown, as_text
-from gigachad.results.side_by_side import as_csv, blocks, side_by_side
+from gigachad.results.formats import FORMATS, formatted
+from gigachad.results.side_by_side import blocks, flat_row, side_by_side
 from gigachad.results.sources import load_scores
 
 
@@ -21,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=("text", "markdown", "csv", "json"),
+        choices=FORMATS,
         default="text",
         help="how to print the table (default: text)",
     )
@@ -35,13 +34,6 @@ def main(arguments: argparse.Namespace) -> int:
         if arguments.suite not in suites:
             raise GigachadError(unknown("suite", arguments.suite, suites))
         rows = [row for row in rows if row["suite"] == arguments.suite]
-    match arguments.format:
-        case "json":
-            print(json.dumps({"format": 1, "rows": rows}, indent=2))
-        case "csv":
-            print(as_csv(rows), end="")
-        case "markdown":
-            print(as_markdown(blocks(rows)), end="")
-        case _:
-            print(as_text(blocks(rows)))
+    document = {"format": 1, "rows": rows}
+    print(formatted(arguments.format, document, blocks(rows), map(flat_row, rows)), end="")
     return 0

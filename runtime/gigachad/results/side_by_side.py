@@ -1,13 +1,10 @@
 """Several results in one table. For each suite, the first that has it is the reference."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gigachad.core.settings import Gates
-from gigachad.core.terminal import printable
 from gigachad.results.comparison import Comparison, RateChange
 from gigachad.results.page import Block, Heading, Lines, Table
 from gigachad.results.scores import Scores
@@ -21,6 +18,7 @@ from gigachad.results.wording import (
 )
 
 Row = dict[str, Any]
+COST_HEADERS = ("tokens a case", "seconds a case")
 _RATES = ("pass_rate", "organ_pass_rate")
 
 
@@ -40,7 +38,6 @@ def side_by_side(sources: Sequence[tuple[str, dict[str, Scores]]]) -> list[Row]:
 def _row(label: str, scores: Scores) -> Row:
     tasks = scores.distinct
     outcomes = Counter(case.outcome for runs in tasks for case in runs)
-    arrived = max(1, outcomes.total() - outcomes["missing"])
     organ = [] if scores.recorded_answers else tasks
     return {
         "suite": scores.suite,
@@ -51,15 +48,23 @@ def _row(label: str, scores: Scores) -> Row:
         "missing": outcomes["missing"],
         "pass_rate": estimate_by_task([case.ok for case in runs] for runs in tasks),
         "organ_pass_rate": estimate_by_task([case.organ_ok for case in runs] for runs in organ),
-        "tokens_per_case": sum(case.tokens for runs in tasks for case in runs) / arrived or None,
-        "calls_per_case": sum(case.calls for runs in tasks for case in runs) / arrived,
-        "seconds_per_case": scores.seconds_per_case,
+        **costs(scores),
         "against": None,
         "paired_tasks": None,
         "differences": {},
         "lost": [],
         "gained": [],
         "changed": {},
+    }
+
+
+def costs(scores: Scores) -> Row:
+    cases = [case for runs in scores.distinct for case in runs]
+    arrived = max(1, sum(case.outcome != "missing" for case in cases))
+    return {
+        "tokens_per_case": sum(case.tokens for case in cases) / arrived or None,
+        "calls_per_case": sum(case.calls for case in cases) / arrived,
+        "seconds_per_case": scores.seconds_per_case,
     }
 
 
@@ -84,7 +89,7 @@ def blocks(rows: Sequence[Row]) -> Iterator[Block]:
     for suite in dict.fromkeys(row["suite"] for row in rows):
         own = [row for row in rows if row["suite"] == suite]
         yield Heading(f"{suite}: rates and paired differences in points, with 95% intervals")
-        yield Table([*headers, "tokens a case", "seconds a case"], list(map(_cells, own)))
+        yield Table([*headers, *COST_HEADERS], list(map(_cells, own)))
         yield Lines([f"{row['result']}: {note}" for row in own for note in _notes(row)])
 
 
@@ -94,8 +99,12 @@ def _cells(row: Row) -> list[str]:
         change = row["differences"].get(rate)
         cells.append(with_interval(row[rate]))
         cells.append(signed_difference(change["difference"], change["interval"]) if change else "-")
+    return cells + cost_cells(row)
+
+
+def cost_cells(row: Row) -> list[str]:
     tokens = row["tokens_per_case"]
-    return [*cells, f"{tokens:,.0f}" if tokens else "-", f"{row['seconds_per_case']:.3f}"]
+    return [f"{tokens:,.0f}" if tokens else "-", f"{row['seconds_per_case']:.3f}"]
 
 
 def _notes(row: Row) -> Iterator[str]:
@@ -111,33 +120,15 @@ def _notes(row: Row) -> Iterator[str]:
     yield f"changed {describe_changes(row['changed'])}" if row["changed"] else "same fingerprint"
 
 
-def as_csv(rows: Sequence[Row]) -> str:
-    flat = list(map(_flat, rows))
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(flat[0]), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in row.items()} for row in flat)
-    return text.getvalue()
-
-
-def _flat(row: Row) -> Row:
+def flat_row(row: Row) -> Row:
     flat = {key: value for key, value in row.items() if not isinstance(value, dict | list)}
     for rate in _RATES:
         change = row["differences"].get(rate, {})
-        for name, figure, interval in (
-            (rate, row[rate]["rate"], row[rate]["interval"]),
-            (f"{rate}_difference", change.get("difference"), change.get("interval")),
-        ):
-            low, high = interval or (None, None)
-            flat |= {name: figure, f"{name}_low": low, f"{name}_high": high}
+        flat |= with_bounds(rate, row[rate]["rate"], row[rate]["interval"])
+        flat |= with_bounds(f"{rate}_difference", change.get("difference"), change.get("interval"))
     return flat | {key: ", ".join(row[key]) for key in ("lost", "gained", "changed")}
 
 
-def _inert(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if isinstance(value, float):
-        return round(value, 6)
-    if isinstance(value, str):
-        text = printable(value)
-        return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text
-    return value
+def with_bounds(name: str, figure: float | None, interval: Sequence[float] | None) -> Row:
+    low, high = interval or (None, None)
+    return {name: figure, f"{name}_low": low, f"{name}_high": high}

@@ -1,0 +1,1 @@
+"""One suite on every combination of models, precisions and organs, ranked."""
