@@ -41,7 +41,7 @@ def main() -> None:
         times = [time_ariz(server.spec, tasks)[0] for _ in range(arguments.repeats)]
     if len(server.bodies) != count * arguments.repeats:
         raise SystemExit(f"the server was asked {len(server.bodies)} times")
-    at_once = Endpoint(server.spec.removeprefix("openai:")).concurrency
+    at_once = Endpoint("mock", server.url).concurrency
     print(
         f"{count} tasks at {arguments.reply_ms:g} ms a reply, {at_once} at once:"
         f" median {statistics.median(times):.2f} s, slowest {max(times):.2f} s of {len(times)}."

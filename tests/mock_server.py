@@ -15,10 +15,10 @@ class Reply:
     headers: dict = field(default_factory=dict)
 
 
-def answer(content, finish_reason="stop", *, usage=None, timings=None, **message):
+def answer(content, finish_reason="stop", *, usage=None, timings=None, model=None, **message):
     message |= {"role": "assistant", "content": content}
     choice = {"index": 0, "message": message, "finish_reason": finish_reason}
-    return Reply({"choices": [choice], "usage": usage, "timings": timings})
+    return Reply({"choices": [choice], "usage": usage, "timings": timings, "model": model})
 
 
 def echo(call):

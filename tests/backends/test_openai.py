@@ -76,11 +76,15 @@ def in_turn(*replies):
     return lambda _: next(script)
 
 
+def text_part(text):
+    return {"type": "text", "text": text}
+
+
 def test_every_sampling_setting_is_sent(serve, server):
     ask(serve(), "hi", seed=7, stop=("\n",))
     body = server.bodies[0]
     assert (body["model"], body["messages"]) == ("mock", [{"role": "user", "content": "hi"}])
-    off = {"temperature": 0, "top_p": 1, "top_k": 0, "min_p": 0, "presence_penalty": 0}
+    off = {"temperature": 0, "top_p": 1, "top_k": -1, "min_p": 0, "presence_penalty": 0}
     off |= {"repeat_penalty": 1, "repetition_penalty": 1, "max_tokens": 12, "seed": 7}
     assert {name: body[name] for name in off} == off
     assert not {"stop", "response_format"} & body.keys()
@@ -117,7 +121,26 @@ def test_usage_may_be_missing(serve, usage, counts):
         (answer("half", "length"), "half", "length"),
         (answer("half", "length", timings={"predicted_n": 12}), "half", "length"),
         (answer("half", None, usage={"completion_tokens": 12}), "half", "length"),
-        (answer("whole", None), "whole", "stop"),
+        (answer("whole", None, usage={"completion_tokens": 3}), "whole", "stop"),
+        (Reply({"choices": [{"message": {"content": "whole"}}]}), "whole", "stop"),
+        (
+            answer("no no", None, usage={"prompt_tokens": 0, "completion_tokens": 0}),
+            "no no",
+            "length",
+        ),
+        (answer("no no", None), "no no", "length"),
+        (Reply({"error": "prediction aborted, token repeat limit reached"}, 500), "", "length"),
+        (answer("whole", "eos"), "whole", "stop"),
+        (answer("whole", "eos_token"), "whole", "stop"),
+        (answer("whole", "stop_sequence"), "whole", "stop"),
+        (answer("half", "MAX_TOKENS"), "half", "length"),
+        (answer([text_part("a "), text_part("b END c")]), "a b ", "stop"),
+        (
+            answer([{"type": "thinking", "thinking": [text_part("END")]}, text_part("a")]),
+            "<think>END</think>a",
+            "stop",
+        ),
+        (answer([{"type": "thinking", "thinking": "so"}], "length"), "<think>so", "length"),
         (answer("a END b", "length"), "a ", "stop"),
         (answer("<think>END</think>a END b"), "<think>END</think>a ", "stop"),
         (answer("<think>a END b", "length"), "<think>a END b", "length"),
@@ -130,6 +153,7 @@ def test_how_an_answer_ends(serve, reply, text, finish_reason):
     assert (completion.text, completion.finish_reason) == (text, finish_reason)
 
 
+FLAGGED = {"error": {"message": "m requires moderation", "metadata": {"flagged_input": "0"}}}
 OVERFLOW = {"error": {"type": "exceed_context_size_error", "message": "exceeds the context"}}
 
 
@@ -143,7 +167,9 @@ OVERFLOW = {"error": {"type": "exceed_context_size_error", "message": "exceeds t
         (answer("half", "length", timings={"predicted_n": 5}), "after 5 of the 12 tokens"),
         (answer(None, refusal="not that"), "refused: not that"),
         (answer("so", "content_filter"), "content_filter"),
-        (answer(None, "tool_calls"), "tool_calls"),
+        (answer([{"type": "refusal", "refusal": "not that"}]), "refused: not that"),
+        (Reply(FLAGGED, 403), "HTTP 403: m requires moderation"),
+        (answer(None, "tool_calls"), "no content"),
         (answer(None), "no content"),
         (answer(5), "malformed"),
         (answer("yes", usage={"prompt_tokens": -1}), "malformed"),
@@ -184,14 +210,68 @@ def test_passing_faults_are_retried(serve):
     assert ask(serve(script)).text == "at last"
 
 
-@pytest.mark.parametrize("status", [429, 500])
-def test_retries_are_bounded(serve, server, status):
+@pytest.mark.parametrize(("status", "tries"), [(429, 9), (503, 9), (500, 4)])
+def test_retries_are_bounded(serve, server, pauses, status, tries):
     assert f"HTTP {status}: no" in ask(serve(Reply(b"no", status))).error
-    assert len(server.bodies) == 4
+    assert len(server.bodies) == tries
+
+
+LOADING = Reply({"error": {"message": "Loading model", "type": "unavailable_error"}}, 503)
 
 
 @pytest.mark.parametrize(
-    ("header", "pause"), [("7", 7), ("soon", 0.01), ("-3", 0.01), ("nan", 0.01)]
+    ("reply", "seconds"), [(Reply(b"", 429), 5), (Reply(b"", 429), 60), (LOADING, 170)]
+)
+def test_a_server_is_waited_for_unasked(serve, pauses, monkeypatch, reply, seconds):
+    monkeypatch.setattr(client, "PAUSES", client.BUSY_PAUSES[:3])
+    assert ask(serve(lambda _: reply if sum(pauses) < seconds else answer("yes"))).text == "yes"
+
+
+def test_a_server_that_never_loads_is_given_up(serve, pauses):
+    with pytest.raises(BackendError, match="Loading model; GIGACHAD_API_TIMEOUT allows"):
+        ask(serve(LOADING, timeout=0.5))
+    assert sum(pauses) == pytest.approx(0.5, abs=0.02)
+
+
+CROWDED = Reply({"error": {"code": 500, "message": "Context size has been exceeded."}}, 500)
+
+
+def test_slots_that_share_a_context_are_given_fewer_requests(serve):
+    room = threading.Semaphore(2)
+
+    def script(call):
+        if not room.acquire(blocking=False):
+            return CROWDED
+        time.sleep(0.02)
+        room.release()
+        return CROWDED if call.text == "0" else echo(call)
+
+    too_long, *others = ask_all(serve(script), questions(32))
+    assert "Context size has been exceeded" in too_long.error
+    assert [each.text for each in others] == [f"about {n}" for n in range(1, 32)]
+
+
+def test_flagged_inputs_do_not_condemn_the_server(serve):
+    backend = serve(lambda c: echo(c) if c.text == "9" else Reply(FLAGGED, 403), concurrency=1)
+    assert [each.text for each in ask_all(backend, questions(10))] == [""] * 9 + ["about 9"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "reply", "text"),
+    [
+        ({}, answer("", reasoning_content='{"a": 1}'), '{"a": 1}'),
+        ({}, answer("[2]", reasoning_content="[1]"), "<think>[1]</think>[2]"),
+        ({}, answer("", reasoning_content="maybe [1]"), "<think>maybe [1]</think>"),
+        ({}, answer("", "length", reasoning_content="[1]"), "<think>[1]"),
+        (None, answer("", reasoning_content="[1]"), "<think>[1]</think>"),
+    ],
+)
+def test_reasoning_is_the_answer_only_where_a_schema_shaped_it(serve, schema, reply, text):
+    assert ask(serve(reply), schema=schema).text == text
+
+
+@pytest.mark.parametrize(
+    ("header", "pause"), [("7", 7), ("soon", 0.25), ("-3", 0.25), ("nan", 0.25)]
 )
 def test_retry_after_is_respected(serve, pauses, header, pause):
     assert ask(serve(in_turn(Reply(b"", 429, {"Retry-After": header}), answer("yes")))).text
@@ -209,7 +289,8 @@ def test_a_long_wait_is_an_error_and_not_a_hang(serve, server):
     assert len(server.bodies) == 1
 
 
-def test_waiting_for_a_turn_uses_no_retries(serve):
+def test_waiting_for_a_turn_uses_no_retries(serve, monkeypatch):
+    monkeypatch.setattr(client, "BUSY_PAUSES", client.PAUSES)
     refused, turn = Counter(), threading.Semaphore(0)
 
     def script(call):
@@ -255,6 +336,8 @@ def test_a_queue_that_moves_is_no_timeout(serve, clock):
         lambda call: None,
         Reply(b"down", 502),
         Reply(b"", 401),
+        Reply(b"forbidden", 403),
+        Reply({"error": {"code": "insufficient_quota"}}, 429),
         Reply(b"no such model", 404),
     ],
 )
@@ -319,6 +402,7 @@ def garbled(call, text):
         lambda _, text: Reply({"error": {"message": text}}, 400),
         lambda _, text: Reply(b"x" * 480 + text.encode(), 500),
         lambda _, text: Reply({"error": text[:18]}, 401),
+        lambda _, text: Reply({"error": text[:18]}, 400),
         lambda _, text: Reply({"error": text}, 404),
         garbled,
     ],

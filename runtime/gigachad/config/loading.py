@@ -1,5 +1,6 @@
 """Loading `gigachad.toml` over what is built in and installed."""
 
+import json
 import re
 import tomllib
 from functools import cache
@@ -13,12 +14,15 @@ from gigachad.config.references import check_references
 from gigachad.config.tables import Fault, Table, check_keys, convert
 from gigachad.core.errors import GigachadError
 from gigachad.core.files import read_text
+from gigachad.core.model import Options
 from gigachad.core.organ import Organ
+from gigachad.core.secrets import redacted
 from gigachad.core.settings import Config, Gates, Profile, Repair, Suite
 
 CONFIG_NAME = "gigachad.toml"
 _SECTIONS: dict[str, type[Struct]] = {
     "profiles": Profile,
+    "models": Options,
     "organs": Organ,
     "suites": Suite,
     "gates": Gates,
@@ -53,7 +57,7 @@ def _parse(path: Path, text: str) -> Config:
     except RecursionError:
         raise GigachadError(f"{path}: its tables or arrays are nested too deeply") from None
     except Fault as fault:
-        place = f"{path}:{line_of(fault.keys, text)}: {'.'.join(fault.keys)}"
+        place = f"{path}:{line_of(fault.keys, text)}: {redacted('.'.join(fault.keys))}"
         raise GigachadError(f"{place}: {fault.cause}") from None
 
 
@@ -68,6 +72,7 @@ def _build(declared: Table, root: Path) -> Config:
             {name: profiles.get(name, {}) | table for name, table in own["profiles"].items()},
             profiles,
         ),
+        "models": {spec: _request_as_json(spec, table) for spec, table in own["models"].items()},
         "organs": _ahead_of({n: inherit(n, own["organs"], given) for n in own["organs"]}, given),
     }
     sections: Table = {
@@ -101,6 +106,16 @@ def _own_tables(section: str, declared: object) -> Table:
             raise Fault((section, name), f"expected a table; put it under [{section}.NAME]")
         check_keys(table, _SECTIONS[section], (section, name))
     return declared
+
+
+def _request_as_json(spec: str, table: Table) -> Table:
+    keys = ("models", spec, "request")
+    if not isinstance(request := table.get("request", {}), dict):
+        raise Fault(keys, 'expected a table, such as { reasoning_effort = "low" }')
+    try:
+        return table | {"request": json.dumps(request, allow_nan=False)}
+    except (TypeError, ValueError):
+        raise Fault(keys, "JSON holds no dates, and only finite numbers") from None
 
 
 def _ahead_of(own: Table, given: Table) -> Table:

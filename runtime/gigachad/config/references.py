@@ -1,5 +1,6 @@
 """Checking that what one table names, another declares or a package installs."""
 
+import re
 from difflib import get_close_matches
 
 from gigachad.config.tables import Fault
@@ -25,6 +26,11 @@ def check_references(config: Config) -> None:
         for excused in profile.known_failures.keys() - config.suites.keys():
             keys = ("profiles", name, "known_failures", excused)
             raise Fault(keys, unknown("suite", excused, config.suites))
+    for spec, options in config.models.items():
+        _check_spec(spec, ("models", spec))
+        if not re.fullmatch(r"(?:[A-Z_][A-Z0-9_]*)?", options.key_variable or ""):
+            cause = "expected the name of an environment variable, in capitals, and not the key"
+            raise Fault(("models", spec, "key_variable"), cause)
     for name, organ in config.organs.items():
         if organ.model is not None:
             _check_spec(organ.model, ("organs", name, "model"))

@@ -2,14 +2,29 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.extensions import installed
 
 Precision = Literal["int8", "int4", "fp32"]
+SHARED_KEY = "GIGACHAD_API_KEY"
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """A `[models."SPEC"]` table. A backend's `options` lists the keys that it takes."""
+
+    key_variable: str | None = None
+    """The environment variable that holds the server's key; "" for none."""
+    request: str = "{}"
+    """More fields for each request. They are kept as JSON text, since a model is hashed."""
+    omit: tuple[str, ...] = ()
+    """Fields that are never sent."""
+    slots: Annotated[int, Meta(ge=1, le=256)] | None = None
+    context: Annotated[int, Meta(ge=256, le=2**22)] | None = None
+    """Tokens for each slot."""
 
 
 class Model(Struct, frozen=True):
@@ -19,6 +34,7 @@ class Model(Struct, frozen=True):
     adapter: str | None = None
     root: str = "."
     """The project's folder, where a relative path is looked for after the working folder."""
+    options: Options = Options()
 
     def __post_init__(self) -> None:
         kinds = installed("backend")

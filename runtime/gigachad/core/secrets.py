@@ -24,5 +24,11 @@ def redacted(text: str) -> str:
     return _SECRET_SHAPE.sub("[redacted]", text)
 
 
+def host_of(spec: str) -> str | None:
+    """The scheme, host and port of the address in a spec, if it has one."""
+    found = _ADDRESS.search(spec)
+    return "/".join(found[0].lstrip("@").lower().split("/")[:3]) if found else None
+
+
 def without_address(spec: str) -> str:
     return _ADDRESS.sub("", spec)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from gigachad.core.errors import GigachadError, unknown
-from gigachad.core.model import Precision
+from gigachad.core.model import Options, Precision
 from gigachad.core.organ import Organ, ScorerTable
 
 Policy = Literal["pick", "escalate", "organ_only"]
@@ -74,6 +74,8 @@ class Config(Struct, frozen=True, kw_only=True):
     """The folder that holds `gigachad.toml`, or the working folder where there is none."""
     profile: str = "default"
     profiles: dict[str, Profile] = {}
+    models: dict[str, Options] = {}
+    """By spec."""
     organs: dict[str, Organ] = {}
     helpers: dict[str, Organ] = {}
     """The wound and its critic."""

@@ -4,12 +4,15 @@ import os
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
+from msgspec.structs import fields, replace
 
 from gigachad.backends.protocol import Backend
 from gigachad.backends.registry import check_adapter, declares, open_backend
 from gigachad.core.errors import GigachadError, unknown
-from gigachad.core.model import Model, Precision
+from gigachad.core.extensions import load_extension
+from gigachad.core.model import SHARED_KEY, Model, Options, Precision
 from gigachad.core.organ import Organ
+from gigachad.core.secrets import host_of, without_address
 from gigachad.core.settings import Config
 
 
@@ -19,6 +22,28 @@ class Overrides(Struct, frozen=True, kw_only=True):
     fallback: str | None = None
     precision: Precision | None = None
     adapters: dict[str, str] = {}
+    beside: tuple[str, ...] = ()
+    """Other specs that the same command asks, whose hosts count as well."""
+
+
+def options_for(config: Config, profile: str, spec: str, *beside: str | None) -> Options:
+    """`beside` are the command line's specs. Between two hosts, the shared key goes to neither."""
+    options, kind = config.models.get(spec, Options()), Model(spec).kind
+    if options != Options():
+        taken = getattr(load_extension("backend", kind), "options", ())
+        for field in fields(Options):
+            if field.name not in taken and getattr(options, field.name) != field.default:
+                raise GigachadError(
+                    f'[models."{without_address(spec)}"]: the {kind} backend takes no {field.name}'
+                )
+    if options.key_variable is not None or not host_of(spec):
+        return options
+    chosen = config.profiles[profile]
+    specs = [spec, *beside, chosen.model, chosen.fallback]
+    specs += [organ.model for organ in config.organs.values()]
+    specs += [name for name, table in config.models.items() if table.key_variable == SHARED_KEY]
+    hosts = {host_of(each) for each in specs if each} - {None}
+    return replace(options, key_variable="") if len(hosts) > 1 else options
 
 
 class Models:
@@ -39,7 +64,8 @@ class Models:
         ]
         if overrides.precision and not any(declares(spec, "takes_precision") for spec in specs):
             raise GigachadError(
-                f"a precision would change nothing in {self.main.spec}, which runs as it is"
+                f"a precision would change nothing in {without_address(self.main.spec)}, which"
+                " runs as it is"
             )
         fallback = overrides.fallback or profile.fallback
         if os.environ.get("NO_7B_FALLBACK", "").lower() not in ("", "0", "false", "no"):
@@ -52,7 +78,10 @@ class Models:
     def _model(
         self, spec: str, precision: Precision | None = None, adapter: str | None = None
     ) -> Model:
-        return Model(spec, precision or self.profile.precision, adapter, str(self.config.root))
+        config, given = self.config, self._overrides
+        beside = (given.model, given.fallback, *given.beside)
+        options = options_for(config, self.profile_name, spec, *beside)
+        return Model(spec, precision or self.profile.precision, adapter, str(config.root), options)
 
     def is_overridden(self, suites: Iterable[str]) -> bool:
         """Whether these suites meet other models than the profile's baseline is about."""

@@ -1,13 +1,15 @@
 """Many requests in flight at once, on an event loop with a thread of its own."""
 
 import asyncio
-import os
+import json
 from collections.abc import Iterator, Sequence
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
-from gigachad.backends.openai.endpoint import KEY, Endpoint
+from gigachad.backends.openai.body import Dialect
+from gigachad.backends.openai.endpoint import Endpoint
 from gigachad.backends.protocol import UNVERIFIED, Backend
+from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
 from gigachad.core.request import Completion, Request
@@ -16,24 +18,41 @@ _POLL_SECONDS = 0.05
 Arrivals = SimpleQueue[tuple[int, Completion] | BackendError]
 
 
+def option_parts(model: Model) -> dict[str, str]:
+    """Hashed, since a field may hold a secret or an address."""
+    extra, omitted = json.loads(model.options.request), sorted(set(model.options.omit))
+    return {"request": digest([extra, omitted])} if extra or omitted else {}
+
+
 class OpenAIBackend(Backend):
     remote = True
+    options = ("key_variable", "request", "omit")
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, endpoint: Endpoint | None = None) -> None:
         from gigachad.backends.openai.client import Client  # Parsing a spec needs no httpx.
 
-        self._endpoint = Endpoint(model.target)
-        self._client = Client(self._endpoint)
+        super().__init__(model)
+        self._endpoint = endpoint or Endpoint.of(model)
+        self._client = Client(self._endpoint, Dialect(self._endpoint.name, model.options))
         self._given_up: str | None = None
 
     @classmethod
     def readiness(cls, model: Model) -> tuple[bool, str]:
-        Endpoint(model.target)
-        key = f"{KEY} is {'set' if os.environ.get(KEY) else 'not set'}"
-        return True, f"needs its server running (not contacted); {key}"
+        endpoint = Endpoint.of(model)
+        Dialect(endpoint.name, model.options)
+        return True, f"needs its server running (not contacted); {endpoint.key_status}"
+
+    @property
+    def answers_as(self) -> str | None:
+        """The model that the server's replies name. A reply that names another is refused."""
+        return self._client.answers_as
+
+    @answers_as.setter
+    def answers_as(self, name: str | None) -> None:
+        self._client.answers_as = name
 
     def fingerprint(self) -> dict[str, str]:
-        return {"weights": UNVERIFIED, "name": self._endpoint.name}
+        return {"weights": UNVERIFIED, "name": self._endpoint.name} | option_parts(self.model)
 
     def generate(
         self, requests: Sequence[Request], cancel: Event
@@ -68,8 +87,7 @@ class OpenAIBackend(Backend):
         except BackendError as error:
             arrivals.put(BackendError(str(error)))
         except Exception as error:
-            cause = self._endpoint.quote(f"{type(error).__name__}: {error}")
-            arrivals.put(BackendError(f"{self._endpoint.url}: {cause}"))
+            arrivals.put(BackendError(self._endpoint.describe(f"{type(error).__name__}: {error}")))
 
     async def _ask_all(
         self, requests: Sequence[Request], arrivals: Arrivals, hang_up: Event
@@ -94,6 +112,3 @@ class OpenAIBackend(Backend):
                 for worker in workers:
                     worker.cancel()
                 await asyncio.gather(*workers, return_exceptions=True)
-
-    def close(self) -> None:
-        pass

@@ -5,9 +5,11 @@ import re
 from urllib.parse import urlsplit
 
 from gigachad.backends.environment import positive_setting
+from gigachad.core.digest import digest
 from gigachad.core.errors import GigachadError
+from gigachad.core.model import SHARED_KEY, Model
+from gigachad.core.secrets import without_address
 
-KEY = "GIGACHAD_API_KEY"
 CONCURRENCY = "GIGACHAD_API_CONCURRENCY"
 TIMEOUT = "GIGACHAD_API_TIMEOUT"
 _FORM = "a server is written as openai:NAME@URL, such as openai:organ@http://127.0.0.1:8080/v1"
@@ -23,7 +25,7 @@ def parse_target(target: str) -> tuple[str, str]:
     if any(sign in url for sign in "@?#"):
         raise GigachadError(
             "a server's URL is written to traces, so it may not hold a user, a password, a query"
-            f" or a fragment; put the key in {KEY}"
+            f" or a fragment; put the key in {SHARED_KEY}"
         )
     try:
         parts = urlsplit(url)
@@ -38,14 +40,33 @@ def parse_target(target: str) -> tuple[str, str]:
 
 
 class Endpoint:
-    def __init__(self, target: str) -> None:
-        self.name, self.url = parse_target(target)
+    def __init__(self, name: str, url: str, key: str = "", variable: str = "key") -> None:
+        self.name, self.url, self._key, self._variable = name, url, key, variable
+        self.title = url
+        """What errors call it."""
         self.concurrency = positive_setting(CONCURRENCY, 32, most=512)
         self.timeout = positive_setting(TIMEOUT, 180.0, most=86_400)
-        self._key = os.environ.get(KEY, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise GigachadError(f"{KEY} may hold only printable ASCII characters, on one line")
+            raise GigachadError(f"{variable} may hold only printable ASCII characters, on one line")
         self._echo = re.compile("".join(map(_any_spelling, self._key)) or "(?!)")
+
+    @classmethod
+    def of(cls, model: Model) -> "Endpoint":
+        (name, url), named = parse_target(model.target), model.options.key_variable
+        variable = SHARED_KEY if named is None else named
+        key = os.environ.get(variable, "").strip() if variable else ""
+        if named and not key:
+            raise GigachadError(f"{named} is not set, and is the `key_variable` of {name}")
+        return cls(name, url, key, variable)
+
+    @property
+    def key_status(self) -> str:
+        if self._variable:
+            return f"{self._variable} is {'set' if self._key else 'not set'}"
+        return (
+            f"it is sent no key, as {SHARED_KEY} serves only where there is one host; name its"
+            f' variable with key_variable = "NAME" under [models."openai:{self.name}@{self.url}"]'
+        )
 
     @property
     def is_local(self) -> bool:
@@ -59,12 +80,28 @@ class Endpoint:
     def redact(self, text: str) -> str:
         """Hide the key. One as short as `none` is also a word, so it is hidden only as a header."""
         if len(self._key) < _SHORTEST_SECRET:
-            return re.sub(rf"(?<=Bearer ){self._echo.pattern}", f"[{KEY}]", text)
-        return self._echo.sub(f"[{KEY}]", text)
+            return re.sub(rf"(?<=Bearer ){self._echo.pattern}", f"[{self._variable}]", text)
+        return self._echo.sub(f"[{self._variable}]", text)
 
-    def quote(self, said: str) -> str:
+    def describe(self, fault: object) -> str:
+        return f"{self.title}: {self._quote(str(fault))}"
+
+    def publishable(self, name: str) -> str:
+        """A model's name for a baseline. Of a path or an address, only the end and a hash."""
+        plain = re.fullmatch(r"\w[\w.:@+ -]*(?:/[\w.:@+ -]+)*", name) and len(name) <= 120
+        host = urlsplit(self.url).netloc
+        if plain and host not in name and self.redact(name) == name:
+            return name
+        end = re.split(r"[/\\]", without_address(self.redact(name)).replace(host, "").rstrip("/"))
+        return f"{end[-1][-80:]} ({digest(name)[:8]})".lstrip()
+
+    def _quote(self, said: str) -> str:
         """What the server said, fit for a message. Cutting first could leave half a key."""
-        line = " ".join(self._echo.sub(f"[{KEY}]", said).split())
+        hidden = f"[{self._variable}]"
+        words = self._echo.sub(hidden, said).split()
+        if len(start := self._key[:_SHORTEST_SECRET]) == _SHORTEST_SECRET:
+            words = [hidden if start in word else word for word in words]  # Quoted in part.
+        line = " ".join(words)
         return line if len(line) <= 500 else f"{line[:500]}..."
 
 
