@@ -22,6 +22,7 @@ from gigachad.pipeline.planning import organs_of, reaches_a_model
 from gigachad.pipeline.resume import check_resumable, set_aside, unfinished_trace
 from gigachad.pipeline.scheduler import Scheduler, Steps
 from gigachad.pipeline.scoring import result_of
+from gigachad.pipeline.served import require_another_fallback, resuming, with_served
 from gigachad.pipeline.steps import Subject
 
 Store = Callable[[Fingerprint, str, str], Conductances]
@@ -69,6 +70,9 @@ class Runner:
         path = path() if callable(path) else path  # So that a refused run leaves no folder.
         earlier = unfinished_trace(path) if resume else None
         if earlier:
+            for suite in earlier.fingerprints.keys() & self.routes.keys():
+                before, current = earlier.fingerprints[suite], self._fingerprints[suite]
+                self._fingerprints[suite] = resuming(before, current, models, self.routes[suite])
             check_resumable(earlier, header, plans, self._fingerprints, models)
         else:
             set_aside(path)
@@ -110,6 +114,13 @@ class Runner:
             if not has_fallback_parts(fingerprint):
                 self.writer.write(with_fallback(fingerprint, self.models))
 
+    def note_served(self, suite: str) -> None:
+        """Add to the fingerprint the models that servers' replies have named."""
+        fingerprints = self.writer.trace.fingerprints
+        if named := with_served(fingerprints[suite], self.models, self.routes[suite]):
+            self.writer.write(named)
+        require_another_fallback(fingerprints[suite])
+
     def _steps(self, plan: Plan, task: Task) -> Steps:
         done, learnt = self._reached.get((plan.suite, task.id), (0, None))
         if not (runs := plan.runs[task.id][done:]):
@@ -129,6 +140,7 @@ class Runner:
             else:
                 attempt = Attempt(subject, run)
                 yield from attempt.solve(retry=self._retry)
+                self.note_served(plan.suite)
                 result = result_of(attempt, task)
                 self.count_reused(attempt.recalled)
             self.writer.write(result)
