@@ -10,6 +10,27 @@ TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
+SLIDING = ["sliding_attention", "full_attention"]
+VARIANTS = {
+    "qwen2 with a window": (
+        "qwen2",
+        {"use_sliding_window": True, "sliding_window": 40, "max_window_layers": 1},
+    ),
+    "qwen3": ("qwen3", {"head_dim": 128, "attention_bias": True}),
+    "smollm3": ("smollm3", {"no_rope_layer_interval": 2}),
+    "mistral": ("mistral", {"sliding_window": 40, "num_key_value_heads": 4}),
+    "gemma3": (
+        "gemma3_text",
+        {
+            "intermediate_size": 100,
+            "layer_types": SLIDING,
+            "num_key_value_heads": 1,
+            "query_pre_attn_scalar": 200,
+            "sliding_window": 40,
+        },
+    ),
+}
+"""By name, a family and the settings that bring out what is special about it."""
 
 
 def write_tokenizer(folder, template=TEMPLATE):
@@ -40,6 +61,7 @@ def make_model(folder, family="llama", *, seed=0, shard="1GB", dtype="float32", 
         "initializer_range": 0.08,
         "bos_token_id": 1,
         "eos_token_id": 2,
+        "pad_token_id": None,
     }
     torch.manual_seed(seed)
     model = transformers.AutoModelForCausalLM.from_config(

@@ -5,12 +5,14 @@ from threading import Event
 
 import jsonschema
 import pytest
+from msgspec.structs import replace
 
 from asking import ask_all, question
 from gigachad.backends.registry import open_backend
 from gigachad.core.model import Model
 from gigachad.core.records import Header, Node
 from gigachad.core.trace import TraceWriter
+from gigachad.parsing.tool_calls import call_schema, read_tool_calls
 from mock_server import MockServer, Reply, answer
 from tiny_models import make_model
 
@@ -21,8 +23,20 @@ SAMPLED = [question(temperature=1.0, seed=seed) for seed in (1, 2**63 + 5, 1)]
 CONSTRAINED = question(schema={"type": "object", **SCHEMA}, max_tokens=60)
 TOO_LONG = question("x" * 5000)
 UNUSUAL = [question(text) for text in ("", "<|im_end|>", "\x00\u202e\U0001f600")]
+TOOLS = [
+    {"type": "function", "function": {"name": "lamp", "parameters": {"type": "object", **SCHEMA}}}
+]
+CALL = {"id": "call_1", "type": "function", "function": {"name": "lamp", "arguments": "{}"}}
+TURNS = [
+    {"role": "user", "content": "Light it."},
+    {"role": "assistant", "content": None, "tool_calls": [CALL]},
+    {"role": "tool", "tool_call_id": "call_1", "content": "Which colour?"},
+]
+MUST_CALL = replace(question(max_tokens=99), messages=TURNS, tools=TOOLS, schema=call_schema(TOOLS))
 MODEL_SOURCE = """
 def model(request):
+    if request.tools:
+        return '{"name": "lamp", "arguments": {"colour": "red", "lit": true}}'
     return say(request.task, request.schema, request.decoding.temperature and request.seed)
 
 def say(text, schema, seed):
@@ -35,6 +49,8 @@ def say(text, schema, seed):
 def scripted(call):
     scope, body = {}, call.body
     exec(MODEL_SOURCE, scope)
+    if body.get("tools"):
+        return answer(scope["model"](MUST_CALL))
     try:
         seed = body["temperature"] and body["seed"]
         return answer(scope["say"](call.text, body.get("response_format"), seed))
@@ -43,7 +59,7 @@ def scripted(call):
 
 
 def record(path, spec):
-    requests = [*PLAIN, *SAMPLED, CONSTRAINED, *UNUSUAL]
+    requests = [*PLAIN, *SAMPLED, CONSTRAINED, MUST_CALL, *UNUSUAL]
     header = Header(time="", version="", profile="", model=spec, fallback=None, seed=0)
     writer = TraceWriter(path, header)
     case = {"suite": "s", "task": "t", "run": 0, "parents": (), "task_id": "t", "time": ""}
@@ -55,7 +71,9 @@ def record(path, spec):
     writer.close()
 
 
-@pytest.fixture(scope="module", params=["cpu", "exllamav2", "openai", "python", "replay"])
+@pytest.fixture(
+    scope="module", params=["cpu", "exllamav2", "openai", "python", "replay", "transformers"]
+)
 def model(request, tmp_path_factory):
     kind, folder = request.param, tmp_path_factory.mktemp("contract")
     with MockServer(scripted) as server:
@@ -63,7 +81,7 @@ def model(request, tmp_path_factory):
             from exllama_on_cpu import exllamav2
 
             exllamav2()
-        if kind in ("cpu", "exllamav2"):
+        if kind in ("cpu", "exllamav2", "transformers"):
             make_model(folder)
         elif kind == "python":
             (folder / "contract_model.py").write_text(MODEL_SOURCE)
@@ -123,6 +141,12 @@ def test_the_seed_decides_a_sample(backend):
 
 def test_a_schema_reaches_the_model(backend):
     jsonschema.validate(json.loads(texts(backend, [CONSTRAINED])[0]), CONSTRAINED.schema)
+
+
+def test_a_conversation_may_end_in_a_call_that_follows_its_tool(backend):
+    _, [call] = read_tool_calls(texts(backend, [MUST_CALL])[0])
+    assert call.name == "lamp"
+    jsonschema.validate(call.arguments, CONSTRAINED.schema)
 
 
 def test_any_text_may_be_a_task(backend):

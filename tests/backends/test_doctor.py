@@ -1,6 +1,7 @@
 import huggingface_hub
 import pytest
 
+from gigachad.backends.exllamav2 import library
 from gigachad.cli import doctor, main
 from gigachad.sandbox import Availability
 from mock_server import MockServer
@@ -12,7 +13,7 @@ def examine(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: pytest.fail("fetch"))
-    monkeypatch.setattr(doctor, "_gpu_obstacle", lambda: "it needs torch")
+    monkeypatch.setattr(library, "obstacle", lambda: "it needs torch")
     monkeypatch.setattr(doctor, "availability", lambda: Availability(False, "no Landlock"))
 
     def run(*words, model=None, more=""):
@@ -28,6 +29,8 @@ def test_a_fresh_machine_is_told_what_each_profile_needs(examine):
     status, said = examine()
     assert status == 0
     assert "Profile default (in use)" in said
+    assert "??  organs: cpu:HuggingFaceTB/" in said
+    assert "ok  organs" not in said
     assert "(about 3.4 GB at 16 bits); now: hf download HuggingFaceTB/SmolLM2-1.7B" in said
     assert "NO  organs: exllamav2:Qwen/Qwen2.5-0.5B-Instruct cannot run: it needs torch" in said
     assert "NO  sandbox for model-written code: no Landlock" in said
@@ -45,9 +48,12 @@ def test_a_fetched_model_is_found_unless_it_is_incomplete(examine, tmp_path):
     make_model(repo / "snapshots" / "abc")
     (repo / "refs").mkdir()
     (repo / "refs" / "main").write_text("abc")
-    assert "cpu:lab/organ is on disk" in examine(model="cpu:lab/organ")[1]
+    assert "ok  organs: cpu:lab/organ is on disk" in examine(model="cpu:lab/organ")[1]
     (repo / "snapshots" / "abc" / "model.safetensors").unlink()
-    assert "cpu:lab/organ will be fetched" in examine()[1]
+    assert "??  organs: cpu:lab/organ will be fetched" in examine()[1]
+    (repo / "snapshots" / "abc" / "config.json").write_text('{"model_type": "mamba"}')
+    status, said = examine()
+    assert (status, "cannot run the 'mamba' architecture" in said) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +61,7 @@ def test_a_fetched_model_is_found_unless_it_is_incomplete(examine, tmp_path):
     [
         ("cpu:./absent", "", "not a folder"),
         ("cpu:mamba", "", "cannot run the 'mamba' architecture"),
+        ("cpu:organ.gguf", "", "gguf:organ.gguf"),
         ("replay:absent.jsonl", "", "does not exist"),
         ("cpu:lab/organ", '[organs.mine]\nprompt = ""\nadapter = "lora"', "no adapter_config.json"),
     ],

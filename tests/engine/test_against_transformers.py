@@ -10,7 +10,7 @@ from gigachad.backends.registry import open_backend
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
 from gigachad.core.request import Decoding, Request
-from tiny_models import make_model
+from tiny_models import VARIANTS, make_model
 
 torch = pytest.importorskip("torch")
 IDS = np.random.default_rng(0).integers(3, 259, 800).tolist()
@@ -44,6 +44,7 @@ def error_against(model, logits):
         ("llama", {"rope_parameters": {"rope_type": "linear", "rope_theta": 1e4, "factor": 2.0}}),
         ("qwen2", {"rope_parameters": {"rope_type": "default", "rope_theta": 1e6}}),
         ("qwen2", {"tie_word_embeddings": True, "dtype": "float16"}),
+        *VARIANTS.values(),
     ],
 )
 def test_logits_match_at_every_position(tmp_path, family, config):
@@ -61,12 +62,12 @@ def test_unsigned_weights_give_the_same_bits_as_signed(tmp_path, monkeypatch):
     assert np.array_equal(logits_of(tmp_path, "int8"), native)
 
 
-@pytest.mark.parametrize("family", ["llama", "qwen2"])
+@pytest.mark.parametrize(("family", "config"), [("llama", {}), *VARIANTS.values()])
 @pytest.mark.parametrize("penalty", [1.0, 1.3])
-def test_greedy_tokens_match(tmp_path, family, penalty):
-    model = make_model(tmp_path, family)
+def test_greedy_tokens_match(tmp_path, family, config, penalty):
+    model = make_model(tmp_path, family, **config)
     engine = open_backend(Model(f"cpu:{tmp_path}", "fp32"))
-    messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]
+    messages = [{"role": "system", "content": "Be brief. " * 5}, {"role": "user", "content": "Hi"}]
     decoding = Decoding(max_tokens=50, repetition_penalty=penalty)
     request = Request(organ="o", task="", messages=messages, decoding=decoding)
     [(_, completion)] = engine.generate([request], Event())

@@ -12,7 +12,7 @@ from gigachad.backends.conversions import conversions_folder
 from gigachad.backends.registry import open_backend
 from gigachad.core.errors import BackendError, GigachadError
 from gigachad.core.model import Model
-from tiny_models import make_model
+from tiny_models import SLIDING, make_model
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -77,19 +77,45 @@ def test_tied_embeddings_saved_under_the_heads_name(folder):
     assert_as_transformers(folder)
 
 
+GEMMA = {"layer_types": ABSENT, "sliding_window_pattern": 2, "rope_parameters": ABSENT}
+LINEAR = {"rope_type": "linear", "factor": 8.0}
+WINDOW = {"sliding_window": 16, "layer_types": ABSENT}
+
+
 @pytest.mark.parametrize(
-    ("changes", "context"),
+    ("family", "changes"),
     [
-        ({"sliding_window": 16, "use_sliding_window": False}, 32768),
-        ({"sliding_window": 16}, 32768),
-        ({"sliding_window": 16, "use_sliding_window": True}, 16),
-        ({"sliding_window": None, "use_sliding_window": True}, 32768),
-        ({"use_sliding_window": True}, 4096),
+        ("llama", WINDOW),
+        ("qwen2", WINDOW | {"max_window_layers": 0}),
+        ("qwen2", WINDOW | {"max_window_layers": 1, "use_sliding_window": True}),
+        ("qwen3", WINDOW | {"max_window_layers": 1, "use_sliding_window": True}),
+        ("qwen3", {"head_dim": ABSENT, "rope_parameters": ABSENT}),
+        ("mistral", {"sliding_window": None}),
+        ("mistral", {"sliding_window": 16, "layer_types": SLIDING, "head_dim": 16}),
+        ("smollm3", {"no_rope_layers": [0, 1], "rope_parameters": ABSENT}),
+        ("smollm3", {"no_rope_layers": ABSENT, "no_rope_layer_interval": 2}),
+        ("smollm3", WINDOW | {"no_rope_layers": [0, 1], "use_sliding_window": True}),
+        ("gemma3_text", GEMMA | WINDOW | {"tie_word_embeddings": ABSENT, "head_dim": ABSENT}),
+        ("gemma3_text", GEMMA | {"rope_scaling": LINEAR, "rope_local_base_freq": 500}),
+        ("gemma3_text", GEMMA | {"rope_theta": 300, "query_pre_attn_scalar": ABSENT}),
     ],
 )
-def test_a_qwen2_context_ends_at_a_window_in_use(folder, changes, context):
-    edit(folder / "config.json", model_type="qwen2", max_position_embeddings=ABSENT, **changes)
-    assert engine(folder).context == context
+def test_each_family_reads_its_config_as_transformers_does(folder, family, changes):
+    make_model(folder, family, **SMALL)
+    edit(folder / "config.json", **changes)
+    assert_as_transformers(folder)
+
+
+def test_the_text_model_of_a_gemma_that_also_sees(folder):
+    text = make_model(folder, "gemma3_text", layer_types=SLIDING, sliding_window=16, **SMALL)
+    vision = SMALL | {"num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 32}
+    config = transformers.Gemma3Config(
+        text_config=text.config.to_dict(), vision_config=vision, mm_tokens_per_image=4
+    )
+    whole = transformers.Gemma3ForConditionalGeneration(config)
+    whole.model.language_model.load_state_dict(text.model.state_dict())
+    whole.save_pretrained(folder)
+    assert_as_transformers(folder)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +129,9 @@ def test_a_qwen2_context_ends_at_a_window_in_use(folder, changes, context):
         ("config", {"num_hidden_layers": 0}, "num_hidden_layers"),
         ("config", {"num_key_value_heads": 3}, "not a multiple"),
         ("config", {"head_dim": 15}, "head_dim"),
-        ("config", {"sliding_window": "wide"}, "sliding_window"),
+        ("config", {"model_type": "mistral", "sliding_window": "wide"}, "sliding_window"),
+        ("config", {"layer_types": ["full_attention"]}, "layer_types"),
+        ("config", {"final_logit_softcapping": 30}, "capped logits.*`transformers`"),
         ("generation_config", {"eos_token_id": "</s>"}, "eos_token_id"),
         ("tokenizer_config", {"chat_template": ["text"]}, "chat_template"),
     ],

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from gigachad.backends.hub import Repository
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.files import read_text, write_text
@@ -18,7 +19,9 @@ from gigachad.core.progress import progress
 
 INDEX = "model.safetensors.index.json"
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
-_WANTED = ["*.json", "*.safetensors", "chat_template.jinja", "LICENSE*"]
+OLDER_TOKENIZERS = ("*.model", "merges.txt", "vocab.txt")
+_PICKLES = "pytorch_model*.bin"
+_WANTED = ("*.json", "*.safetensors", "*.jinja", "LICENSE*")
 _SETTLED_NS = 2_000_000_000
 Value = TypeVar("Value")
 
@@ -37,41 +40,70 @@ class _NamedTemplate(msgspec.Struct):
     template: str
 
 
-def locate(name: str, revision: str | None = None) -> Path:
-    """The folder for a path or a Hugging Face id. A model fetched once needs no network again."""
-    if folder := on_disk(name, revision):
+def locate(
+    name: str,
+    revision: str | None = None,
+    *,
+    examine: Callable[[Path], object] = lambda folder: None,
+    older_formats: bool = False,
+) -> Path:
+    """The folder for a path or a Hugging Face id. A model fetched once needs no network again.
+
+    `examine` may refuse the model by its config, before any weights are fetched.
+    """
+    if folder := on_disk(name, revision, older_formats=older_formats):
+        examine(folder)
         return folder
-    import huggingface_hub as hub
-
+    remote = repository(name, revision)
+    examine(remote.fetch_config())
     progress.show(f"fetching {name}", always=True)
-    try:
-        return Path(
-            hub.snapshot_download(
-                name, revision=revision, allow_patterns=_WANTED, ignore_patterns=["*/*"]
-            )
-        )
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise BackendError(f"{name} is not a folder, and fetching it failed: {cause}") from None
+    folder = remote.fetch([*_WANTED, *OLDER_TOKENIZERS] if older_formats else _WANTED)
+    if older_formats and not _safetensors(folder):
+        remote.fetch([_PICKLES])
+    return folder
 
 
-def on_disk(name: str, revision: str | None = None) -> Path | None:
+def repository(name: str, revision: str | None = None) -> Repository:
+    name, pinned, pin = name.partition("@")
+    if pinned and not pin:
+        raise BackendError(f"{name}@: expected a commit, tag or branch after the @")
+    return Repository(name, pin or revision)
+
+
+def on_disk(name: str, revision: str | None = None, *, older_formats: bool = False) -> Path | None:
     """None for a Hugging Face id that has yet to be fetched whole."""
     folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
     if folder.is_dir():
+        _refuse_other_contents(folder)
         return folder
-    if name.startswith((".", "/", "~")) or name.count("/") > 1 or folder.exists():
+    if folder.suffix.lower() == ".gguf":
+        raise BackendError(f"{name}: a GGUF file runs as gguf:{name}")
+    remote = repository(name, revision)
+    if name.startswith((".", "/", "~")) or remote.name.count("/") > 1 or folder.exists():
         raise BackendError(f"{name}: not a folder; expected a model's folder or a Hugging Face id")
-    import huggingface_hub as hub
+    cached = remote.cached()
+    return cached if cached and _is_whole(cached, older_formats) else None
 
-    with suppress(BackendError, ValueError):
-        cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(cached, str):
-            folder = Path(cached).parent
-            tokenizer = (folder / "tokenizer.json", folder / "tokenizer_config.json")
-            if all(path.exists() for path in (*weight_files(folder), *tokenizer)):
-                return folder
-    return None
+
+def _refuse_other_contents(folder: Path) -> None:
+    if (folder / "config.json").exists():
+        return
+    if (folder / ADAPTER_FILES[0]).exists():
+        raise BackendError(
+            f"{folder} is an adapter; name its base as the model, and it as the organ's `adapter`"
+        )
+    if found := sorted(folder.glob("*.gguf")):
+        raise BackendError(f"{folder}: a GGUF file runs as gguf:{found[0]}")
+
+
+def _is_whole(folder: Path, older_formats: bool) -> bool:
+    try:
+        weights = weight_files(folder, pickles=older_formats)
+    except BackendError:
+        return False
+    tokenizers = ("tokenizer.json", *OLDER_TOKENIZERS) if older_formats else ("tokenizer.json",)
+    has_tokenizer = any(any(folder.glob(pattern)) for pattern in tokenizers)
+    return has_tokenizer and all(p.exists() for p in (*weights, folder / "tokenizer_config.json"))
 
 
 def read_json(path: Path, *, optional: bool = False) -> dict[str, Any]:
@@ -99,19 +131,28 @@ def _setting(path: Path, key: str, kind: Any, default: Value) -> Value:
         raise BackendError(f"{path}: {key}: {error}") from None
 
 
-def weight_files(folder: Path) -> list[Path]:
-    """As in transformers, a single file wins over an index left behind by an earlier save."""
-    if (folder / "model.safetensors").exists():
-        return [folder / "model.safetensors"]
-    index: dict[str, str] = _setting(folder / INDEX, "weight_map", dict[str, str], {})
-    shards = sorted(set(index.values()))
-    files = [folder / name for name in shards] or sorted(folder.glob("*.safetensors"))
+def weight_files(folder: Path, *, pickles: bool = False) -> list[Path]:
+    files = _safetensors(folder)
+    if pickles and not files:
+        single = list(folder.glob("pytorch_model.bin"))
+        files = single or _shards(folder / "pytorch_model.bin.index.json")
     if not files:
         raise BackendError(
-            f"{folder}: there are no .safetensors weights; serve other formats, such as GGUF,"
-            " through the `openai` backend"
+            f"{folder}: there are no .safetensors weights; .bin weights run on the `transformers`"
+            " backend, and a GGUF file as gguf:FILE"
         )
     return files
+
+
+def _safetensors(folder: Path) -> list[Path]:
+    """As in transformers, a single file wins over an index left behind by an earlier save."""
+    loose = [path for path in folder.glob("*.safetensors") if path.name not in ADAPTER_FILES]
+    return list(folder.glob("model.safetensors")) or _shards(folder / INDEX) or sorted(loose)
+
+
+def _shards(index: Path) -> list[Path]:
+    places: dict[str, str] = _setting(index, "weight_map", dict[str, str], {})
+    return [index.parent / name for name in sorted(set(places.values()))]
 
 
 def open_shard(path: Path) -> Any:
@@ -218,20 +259,26 @@ def tokens_to_add(folder: Path) -> list[tuple[int | None, AddedToken]]:
     return list(declared.values())
 
 
-def fingerprint(folder: Path, adapter: Path | None = None) -> dict[str, str]:
-    """Hashes of all that decides a model's text. Where the files lie plays no part."""
+def fingerprint(
+    folder: Path, adapter: Path | None = None, words: Path | None = None, *, pickles: bool = False
+) -> dict[str, str]:
+    """Hashes of all that decides a model's text. Where the files lie plays no part.
+
+    `words` is the tokenizer's folder, if it is another.
+    """
     config = read_json(folder / "config.json")
     for note in ("_name_or_path", "transformers_version"):
         config.pop(note, None)
-    tokenizer = file_digest(folder / "tokenizer.json")
+    weights, words = weight_files(folder, pickles=pickles), words or folder
+    tokenizer = file_digest(words / "tokenizer.json")
     parts = {
-        "weights": digest([config, [file_digest(path) for path in weight_files(folder)]]),
-        "tokenizer": digest([tokenizer, special_spellings(folder), end_token_ids(folder)]),
-        "chat_template": digest(chat_template(folder)),
+        "weights": digest([config, [file_digest(path) for path in weights]]),
+        "tokenizer": digest([tokenizer, special_spellings(words), end_token_ids(words)]),
+        "chat_template": digest(chat_template(words)),
     }
-    if added := tokens_to_add(folder):
+    if added := tokens_to_add(words):
         parts["tokenizer"] = digest([parts["tokenizer"], msgspec.to_builtins(added)])
-    if for_tools := chat_template(folder, "tool_use"):
+    if for_tools := chat_template(words, "tool_use"):
         parts["tool_template"] = digest(for_tools)
     if adapter:
         parts["adapter"] = adapter_digest(adapter)

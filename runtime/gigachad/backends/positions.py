@@ -1,15 +1,15 @@
 """What a `config.json` says about positions, read as transformers reads it."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
-from gigachad.backends.checkpoint import read_json
 from gigachad.core.errors import BackendError
 
-USE_A_SERVER = "run it on a server, through the `openai` backend (openai:NAME@URL)"
+ELSEWHERE = "run it on the `transformers` backend, or on a server through the `openai` backend"
 Count = Annotated[int, Meta(gt=0)]
 Positive = Annotated[float, Meta(gt=0)]
 _NEEDED = {
@@ -29,46 +29,47 @@ class Rope(Struct, frozen=True):
     high_freq_factor: Positive = 1.0
     partial_rotary_factor: Positive = 1.0
 
+    def frequencies(self, head_dim: int) -> NDArray[np.float64]:
+        steps = np.arange(0, head_dim, 2) / head_dim
+        frequencies: NDArray[np.float64] = (self.rope_theta or 10000.0) ** -steps
+        if self.rope_type == "default":
+            return frequencies
+        slowed = frequencies / self.factor
+        if self.rope_type == "linear":
+            return slowed
+        # Llama 3 slows only the waves that are long beside the original context.
+        turns = self.original_max_position_embeddings * frequencies / (2 * np.pi)
+        band = max(self.high_freq_factor - self.low_freq_factor, 1e-9)
+        kept = np.clip((turns - self.low_freq_factor) / band, 0, 1)
+        return np.asarray(kept * frequencies + (1 - kept) * slowed)
 
-class _Stated(Struct):
-    model_type: str = ""
-    max_position_embeddings: Count | None = None
+
+class Positions(Struct):
+    """The keys that are read before a model's shape is."""
+
+    max_position_embeddings: Count = 2048
     use_sliding_window: bool | None = None
-    sliding_window: Annotated[int, Meta(ge=0)] | None = 4096
+    sliding_window: Annotated[int, Meta(ge=0)] | None = None
     rope_scaling: dict[str, Any] | None = None
     rope_parameters: dict[str, Any] | None = None
 
 
-def read_config(folder: Path) -> dict[str, Any]:
-    """The settings that are not null, with a `rope` and a `context` however those were spelt."""
-    path = folder / "config.json"
-    written = read_json(path)
-    config = {key: value for key, value in written.items() if value is not None}
-    try:
-        stated = msgspec.convert(written, _Stated)
-        usual = 32768 if stated.model_type == "qwen2" else 2048
-        context = stated.max_position_embeddings or usual
-        rope = _rope(config, stated.rope_scaling or stated.rope_parameters or {}, context)
-    except (msgspec.ValidationError, BackendError) as error:
-        raise BackendError(f"{path}: {error}") from None
-    slides = stated.use_sliding_window
-    if slides is None:
-        slides = "sliding_window" in config and stated.model_type not in ("llama", "qwen2")
-    if slides and stated.sliding_window:  # Inside the window, sliding attention is full attention.
-        context = min(context, stated.sliding_window)
-    return config | {"rope": rope, "context": context}
+def without_nulls(config: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if value is not None}
 
 
-def _rope(config: dict[str, Any], given: dict[str, Any], context: int) -> Rope:
+def read_rope(config: dict[str, Any]) -> Rope:
     """transformers 5 saves `rope_parameters`. The older `rope_scaling` replaces it whole."""
+    stated = msgspec.convert(config, Positions)
+    given = stated.rope_scaling or stated.rope_parameters or {}
     kind = str(given.get("rope_type", given.get("type", "default")))
     if any(isinstance(value, dict) for value in given.values()):
         kind = "per-layer"
     if kind not in _NEEDED:
-        raise BackendError(f"{kind!r} position scaling is not supported; {USE_A_SERVER}")
+        raise BackendError(f"{kind!r} position scaling is not supported; {ELSEWHERE}")
     if missing := [name for name in _NEEDED[kind] if name not in given]:
         raise BackendError(f"{kind!r} position scaling needs {', '.join(missing)}")
     original = "original_max_position_embeddings"
     rope = config | given | {"rope_type": kind}
-    rope[original] = config.get(original, given.get(original, context))
+    rope[original] = config.get(original, given.get(original, stated.max_position_embeddings))
     return msgspec.convert(rope, Rope)

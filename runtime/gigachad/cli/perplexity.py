@@ -18,7 +18,7 @@ _MAX_CHARACTERS_A_TOKEN = 64
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("model", help="a folder, a Hugging Face id, or a cpu or exllamav2 spec")
+    parser.add_argument("model", help="a folder, a Hugging Face id, or a spec that gives logits")
     parser.add_argument("text", type=Path, help="a UTF-8 text file")
     parser.add_argument("--tokens", type=int, default=2048, help="how many to read (default: 2048)")
     parser.add_argument(

@@ -21,6 +21,7 @@ def changed_parts(old: Scores, new: Scores) -> Changes:
         name: (before.get(name), after.get(name))
         for name in sorted(before.keys() | after.keys())
         if before.get(name) != after.get(name)
+        and not (name.endswith(".revision") and weights[0] == weights[1])
         and (not _is_lazy_part(name) or (name in before and name in after))
     }
 

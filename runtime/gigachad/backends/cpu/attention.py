@@ -1,11 +1,13 @@
 """Attention over a prefix that the whole batch shares and a cache that each sequence owns.
 
 A row's result must not depend on the batch, on padding or on the number of threads. ONNX Runtime's
-matrix product changes its order of additions in three cases, and the layout avoids each:
+matrix product changes its order of additions in four cases, and the layout avoids each:
 
 - A single row takes another kernel, so there are always at least two query rows.
 - Threads that split the columns change how the inner axis is cut, so values are kept in strips
   too narrow to split.
+- Few columns let it take more of the inner axis at once, so scores are summed over at most
+  `_INNER` channels at a time.
 - Padding could move a score to another lane of the softmax's sum, so the cache's length is a
   multiple of `CACHE_STEP`.
 
@@ -27,6 +29,8 @@ CACHE_STEP = 32
 STATE = ("keys", "values", "prefix_keys", "prefix_values")
 """Each layer's inputs, which are named `STATE.LAYER`."""
 _STRIP = 16
+_INNER = 128
+_UNSEEN = np.float32(-1e30)
 
 
 def _strips(shape: Architecture) -> tuple[int, int]:
@@ -50,9 +54,18 @@ def as_prefix(keys: Floats, values: Floats, length: int) -> list[Floats]:
     return [keys[0, :, :length].transpose(0, 2, 1).copy(), values[0, :, :, :length].copy()]
 
 
-def declare_step(graph: Builder) -> None:
-    for name, rank in (("cos", 3), ("sin", 3), ("mask", 4)):
-        graph.input(name, rank)
+def _waves(rope: int) -> tuple[str, str]:
+    return f"cos{rope or ''}", f"sin{rope or ''}"
+
+
+def declare_step(graph: Builder, shape: Architecture) -> None:
+    for number in range(len(shape.ropes)):
+        for name in _waves(number):
+            graph.input(name, 3)
+    graph.input("mask", 4)
+    if shape.window:
+        graph.input("window_mask", 4)
+        graph.input("prefix_mask", 2)
     graph.input("alone", 0, np.bool_)
     for name in ("starts", "token_shape", "row_shape", "score_shape", "score_split", "mixed_shape"):
         graph.input(name, 1, np.int64)
@@ -72,16 +85,20 @@ def step_feeds(
     `alone` promises one sequence, in a step that is the same whatever else is in the batch.
     """
     places = starts[:, None] + np.arange(tokens)
-    angles = (places + prefix)[..., None] * shape.rope_frequencies()
     keys = np.arange(-prefix if alone else 0, length)
     queries = places if alone else np.repeat(places, _query_rows(shape), axis=1)
-    visible = keys <= queries[:, None, :, None]
+    behind = queries[:, None, :, None] - keys
+    feeds: dict[str, NDArray[Any]] = {"mask": _mask(behind >= 0)}
+    if shape.window:
+        feeds["window_mask"] = _mask((behind >= 0) & (behind < shape.window))
+        feeds["prefix_mask"] = _mask(queries.reshape(-1, 1) - np.arange(-prefix, 0) < shape.window)
+    for number, rope in enumerate(shape.ropes):
+        angles = (places + prefix)[..., None] * rope.frequencies(shape.head_dim)
+        cos, sin = _waves(number)
+        feeds |= {cos: np.cos(angles).astype(np.float32), sin: np.sin(angles).astype(np.float32)}
     heads, rows = shape.num_key_value_heads, tokens * _query_rows(shape)
     strips, width = _strips(shape)
-    return {
-        "cos": np.cos(angles).astype(np.float32),
-        "sin": np.sin(angles).astype(np.float32),
-        "mask": np.where(visible, np.float32(0), np.float32(-1e30)),
+    return feeds | {
         "alone": np.array(alone),
         "starts": starts,
         "token_shape": np.array([len(starts), tokens, -1]),
@@ -92,14 +109,27 @@ def step_feeds(
     }
 
 
-def attend(graph: Builder, shape: Architecture, layer: int, qkv: str) -> str:
+def _mask(visible: NDArray[np.bool_]) -> Floats:
+    return np.where(visible, np.float32(0), _UNSEEN)
+
+
+def attend(graph: Builder, shape: Architecture, layer: int, qkv: str, gains: Floats | None) -> str:
+    """`gains` has a row for each query head and each key head, where those are normalised."""
+    reach = shape.layers[layer]
     heads, group, size = shape.num_key_value_heads, shape.group, shape.head_dim
     strips, width = _strips(shape)
     op, reshape, transpose = graph.op, graph.reshape, graph.transpose
 
     qkv = op("Reshape", qkv, "token_shape")
     turned, value = graph.split(qkv, graph.ints(heads * (group + 1) * size, heads * size), 2)
-    turned = op("RotaryEmbedding", turned, "cos", "sin", num_heads=heads * (group + 1))
+    if gains is not None:
+        ones = graph.constant(np.ones(size, np.float32))
+        turned = reshape(turned, 0, 0, -1, size)
+        turned = op("RMSNormalization", turned, ones, epsilon=shape.rms_norm_eps)
+        turned = reshape(op("Mul", turned, graph.constant(gains)), 0, 0, -1)
+    if reach.rope:
+        waves = _waves(shape.ropes.index(reach.rope))
+        turned = op("RotaryEmbedding", turned, *waves, num_heads=heads * (group + 1))
     query, key = graph.split(turned, graph.ints(heads * group * size, heads * size), 2)
     key = transpose(reshape(key, 0, 0, heads, size), 0, 2, 1, 3)
     value = transpose(reshape(value, 0, 0, heads, strips, width), 0, 2, 3, 1, 4)
@@ -108,8 +138,12 @@ def attend(graph: Builder, shape: Architecture, layer: int, qkv: str) -> str:
     prefix = graph.input(f"prefix_keys.{layer}", 3), graph.input(f"prefix_values.{layer}", 4)
     return graph.either(
         "alone",
-        partial(_attend_alone, graph, shape, query, keys, values, *prefix),
-        partial(_attend_in_batch, graph, shape, query, keys, values, *prefix),
+        partial(
+            _attend_alone, graph, shape, query, keys, values, *prefix, slides=bool(reach.window)
+        ),
+        partial(
+            _attend_in_batch, graph, shape, query, keys, values, *prefix, slides=bool(reach.window)
+        ),
     )
 
 
@@ -121,6 +155,8 @@ def _attend_alone(
     values: str,
     prefix_keys: str,
     prefix_values: str,
+    *,
+    slides: bool,
 ) -> str:
     heads, size = shape.num_key_value_heads, shape.head_dim
     op, reshape, transpose = graph.op, graph.reshape, graph.transpose
@@ -129,7 +165,8 @@ def _attend_alone(
     keys = op("Concat", prefix_keys, keys, axis=2)
     values = op("Concat", op("Unsqueeze", prefix_values, graph.ints(0)), values, axis=3)
     values = reshape(transpose(values, 0, 1, 3, 2, 4), 1, heads, -1, size)
-    mixed = op("Attention", query, keys, values, "mask", scale=1.0)  # The query is scaled already.
+    mask = "window_mask" if slides else "mask"
+    mixed = op("Attention", query, keys, values, mask, scale=1.0)  # The query is scaled already.
     return reshape(transpose(mixed, 0, 2, 1, 3), -1, heads * shape.group * size)
 
 
@@ -141,6 +178,8 @@ def _attend_in_batch(
     values: str,
     prefix_keys: str,
     prefix_values: str,
+    *,
+    slides: bool,
 ) -> str:
     heads, group, size = shape.num_key_value_heads, shape.group, shape.head_dim
     op, reshape, transpose = graph.op, graph.reshape, graph.transpose
@@ -148,10 +187,13 @@ def _attend_in_batch(
     if group == 1:
         query = op("Concat", query, query, axis=3)
     query = reshape(transpose(query, 0, 2, 1, 3, 4), 0, 0, -1, size)
-    own = op("Add", op("com.microsoft.FusedMatMul", query, keys, transB=1), "mask")
+    own = _scores(graph, size, query, keys, transposed=False)
+    own = op("Add", own, "window_mask" if slides else "mask")
     own = op("Reshape", transpose(own, 1, 0, 2, 3), "row_shape")
     query = reshape(transpose(query, 1, 0, 2, 3), heads, -1, size)
-    shared = op("MatMul", query, prefix_keys)
+    shared = _scores(graph, size, query, prefix_keys, transposed=True)
+    if slides:
+        shared = op("Add", shared, "prefix_mask")
 
     weights = op("Softmax", op("Concat", own, shared, axis=-1), axis=-1)
     own, shared = graph.split(weights, "score_split", 2)
@@ -164,6 +206,19 @@ def _attend_in_batch(
     if group == 1:
         mixed = graph.split(mixed, graph.ints(1, 1), 2, axis=4)[0]
     return reshape(transpose(mixed, 2, 3, 0, 4, 1, 5), -1, heads * group * size)
+
+
+def _scores(graph: Builder, size: int, query: str, keys: str, *, transposed: bool) -> str:
+    """In `transposed` keys, positions run along the last axis."""
+    product = partial(graph.op, "com.microsoft.FusedMatMul", transB=1)
+    if transposed:
+        product = partial(graph.op, "MatMul")
+    if size <= _INNER:
+        return product(query, keys)
+    widths = [min(_INNER, size - start) for start in range(0, size, _INNER)]
+    queries = graph.split(query, graph.ints(*widths), len(widths))
+    parts = graph.split(keys, graph.ints(*widths), len(widths), axis=-2 if transposed else -1)
+    return graph.op("Sum", *map(product, queries, parts))
 
 
 def _append(graph: Builder, cache: str, new: str) -> str:

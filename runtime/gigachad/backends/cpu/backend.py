@@ -6,10 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from threading import Event
 
-import numpy as np
-
-from gigachad.backends import checkpoint
-from gigachad.backends.chat import ChatTokenizer, opening
+from gigachad.backends.chat import opening
 from gigachad.backends.conversions import converted
 from gigachad.backends.cpu.answer import Answer
 from gigachad.backends.cpu.architecture import Architecture, Floats, read_architecture
@@ -21,8 +18,8 @@ from gigachad.backends.cpu.network import Cache, Network, Prefix
 from gigachad.backends.cpu.quantise import signed_weights_are_exact
 from gigachad.backends.cpu.weights import Weights
 from gigachad.backends.grammar import Grammars
-from gigachad.backends.protocol import INSTRUCTION_SET, Backend
-from gigachad.backends.readiness import describe_weights
+from gigachad.backends.local import LocalBackend
+from gigachad.backends.protocol import INSTRUCTION_SET
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.files import read_text
@@ -35,26 +32,22 @@ ENGINE = "2"
 _KEPT_PREFIXES = 4
 
 
-class CpuBackend(Backend):
+class CpuBackend(LocalBackend):
     repeatable = batch_invariant = pure = True
-    takes_precision = takes_adapter = has_logits = True
+    takes_precision = True
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        super().__init__(model)
         self._cancel = Event()
         self._prefixes: dict[tuple[int, ...], Prefix] = {}
 
-    @cached_property
-    def _folder(self) -> Path:
-        return checkpoint.locate(self._model.resolve(self._model.target))
+    @classmethod
+    def examine(cls, folder: Path) -> None:
+        read_architecture(folder)
 
     @cached_property
     def _shape(self) -> Architecture:
         return read_architecture(self._folder)
-
-    @cached_property
-    def chat(self) -> ChatTokenizer:
-        return ChatTokenizer(self._folder)
 
     @property
     def context(self) -> int:
@@ -62,17 +55,11 @@ class CpuBackend(Backend):
 
     @cached_property
     def _parts(self) -> dict[str, str]:
-        _ = self._shape  # Refuse another architecture before hashing gigabytes of it.
-        parts = checkpoint.fingerprint(self._folder, self._model.adapter_folder)
-        parts |= {"precision": self._model.precision, "engine": f"cpu {ENGINE}"}
+        parts = self._contents() | {"precision": self.model.precision, "engine": f"cpu {ENGINE}"}
         return parts | {INSTRUCTION_SET: instruction_set()}
 
-    @classmethod
-    def readiness(cls, model: Model) -> tuple[bool, str]:
-        return True, describe_weights(model, read_architecture)
-
     def fingerprint(self) -> dict[str, str]:
-        return self._parts
+        return self._parts | self._revision()
 
     @cached_property
     def _grammars(self) -> Grammars:
@@ -81,8 +68,8 @@ class CpuBackend(Backend):
     @cached_property
     def _network(self) -> Network:
         key = digest([self._parts, signed_weights_are_exact()])
-        about = {"model": self._model.target, "precision": self._model.precision}
-        about |= {"adapter": self._model.adapter or ""}
+        about = {"model": self.model.target, "precision": self.model.precision}
+        about |= {"adapter": self.model.adapter or ""}
         return Network(converted(key, about, self._convert), self._shape)
 
     def _convert(self, folder: Path) -> None:
@@ -90,16 +77,15 @@ class CpuBackend(Backend):
             if self._cancel.is_set():
                 raise BackendError("cancelled")
             done = f"layer {layer + 1} of {self._shape.num_hidden_layers}"
-            what = f"{self._model.target} to {self._model.precision}"
+            what = f"{self.model.target} to {self.model.precision}"
             progress.show(f"converting {what}, once: {done}", always=layer == 0)
 
         sample = self.chat.encode_text(read_text(Path(__file__).with_name("sample.txt")))
         sample = self.chat.readable(sample[:384], self._shape.vocab_size)
-        weights = Weights(self._folder, self._model.adapter_folder)
-        write_graph(folder, weights, self._shape, self._model.precision, sample, report)
+        weights = Weights(self._folder, self._adapter)
+        write_graph(folder, weights, self._shape, self.model.precision, sample, report)
         # Otherwise the new weights would be kept for good under the old ones' key.
-        now = checkpoint.fingerprint(self._folder, self._model.adapter_folder)
-        if not now.items() <= self._parts.items():
+        if not self._contents().items() <= self._parts.items():
             raise BackendError(f"{self._folder}: the model changed during this run; run again")
 
     def generate(
@@ -188,20 +174,9 @@ class CpuBackend(Backend):
         return prefix
 
     def logits(self, ids: list[int]) -> Iterator[Floats]:
-        """The logits after each token, a chunk of positions at a time."""
+        self.chat.readable(ids, self._shape.vocab_size)
         network = self._network
         return network.read(ids, Cache(self._shape), network.no_prefix, all_logits=True)
-
-    def score(self, ids: list[int]) -> float:
-        """The summed negative log-likelihood of every token but the first."""
-        self.chat.readable(ids, self._shape.vocab_size)
-        total, done = 0.0, 1
-        for logits in self.logits(ids[:-1]):
-            logits -= logits.max(axis=1, keepdims=True)
-            actual = logits[np.arange(len(logits)), ids[done : done + len(logits)]]
-            total += float(np.sum(np.log(np.exp(logits).sum(axis=1)) - actual, dtype=np.float64))
-            done += len(logits)
-        return total
 
     def close(self) -> None:
         self._prefixes.clear()

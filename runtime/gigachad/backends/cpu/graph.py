@@ -1,5 +1,6 @@
-"""The Llama and Qwen2 forward pass as an ONNX graph."""
+"""The forward pass of every family, as an ONNX graph."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,7 +27,20 @@ class _Layer:
         hidden, inner = shape.hidden_size, shape.intermediate_size
         queries = shape.num_attention_heads * shape.head_dim
         keys = shape.num_key_value_heads * shape.head_dim
-        query = self._read("self_attn.q_proj", queries, hidden) * shape.head_dim**-0.5
+        query = self._read("self_attn.q_proj", queries, hidden)
+        scale = shape.query_pre_attn_scalar**-0.5
+        self._head_gains: Floats | None = None
+        if shape.family.head_norms:
+            of_query, of_key = (
+                _gain(weights, shape, f"{self._prefix}.self_attn.{name}_norm", shape.head_dim)
+                for name in "qk"
+            )
+            self._head_gains = np.stack(
+                [of_query * scale] * shape.num_attention_heads
+                + [of_key] * shape.num_key_value_heads
+            )
+        else:
+            query *= scale
         key, value = (self._read(f"self_attn.{name}_proj", keys, hidden) for name in "kv")
         self._linears = {
             "qkv": np.vstack([query, key, value]),
@@ -65,18 +79,23 @@ class _Layer:
         def norm(name: str, rows: str) -> str:
             return _norm(graph, self._weights, self._shape, f"{self._prefix}.{name}", rows)
 
+        def add(hidden: str, change: str, its_norm: str) -> str:
+            return graph.op("Add", hidden, norm(its_norm, change) if after else change)
+
+        after = self._shape.family.output_norms
         qkv = linear("qkv", norm("input_layernorm", hidden))
-        attended = attention.attend(graph, self._shape, self._index, qkv)
-        hidden = graph.op("Add", hidden, linear("out", attended))
-        both = linear("gate_up", norm("post_attention_layernorm", hidden))
+        attended = attention.attend(graph, self._shape, self._index, qkv, self._head_gains)
+        hidden = add(hidden, linear("out", attended), "post_attention_layernorm")
+        before_mlp = "pre_feedforward_layernorm" if after else "post_attention_layernorm"
+        both = linear("gate_up", norm(before_mlp, hidden))
         gate, up = graph.split(both, graph.ints(*[self._shape.intermediate_size] * 2), 2)
-        gated = graph.op("Mul", graph.op("com.microsoft.QuickGelu", gate, alpha=1.0), up)  # SiLU
-        return graph.op("Add", hidden, linear("down", gated)), taps
+        gated = graph.op("Mul", _activate(graph, self._shape.family.activation, gate), up)
+        return add(hidden, linear("down", gated), "post_feedforward_layernorm"), taps
 
     def observe(self, hidden: Floats) -> tuple[Floats, dict[str, Floats]]:
         """Run this layer alone in fp32: its output, and what each projection was given."""
         graph = Builder()
-        attention.declare_step(graph)
+        attention.declare_step(graph, self._shape)
         result, taps = self.add_to(graph, graph.input("hidden", 2), "fp32", {})
         for value in (*taps.values(), result):
             graph.output(value)
@@ -90,8 +109,24 @@ class _Layer:
         return following, dict(zip(taps, seen, strict=True))
 
 
+def _activate(graph: Builder, activation: str, rows: str) -> str:
+    if activation == "silu":
+        return graph.op("com.microsoft.QuickGelu", rows, alpha=1.0)
+    # GELU's tanh form, a step at a time, so that no element rounds by its place in the batch.
+    linear, cubic = (
+        graph.constant(np.array(math.sqrt(8 / math.pi) * factor, np.float32))
+        for factor in (1, 0.044715)
+    )
+    slope = graph.op("Add", graph.op("Mul", graph.op("Mul", rows, rows), cubic), linear)
+    return graph.op("Mul", rows, graph.op("Sigmoid", graph.op("Mul", rows, slope)))
+
+
+def _gain(weights: Weights, shape: Architecture, name: str, size: int) -> Floats:
+    return weights.read(f"{name}.weight", (size,)) + np.float32(shape.family.gain_offset)
+
+
 def _norm(graph: Builder, weights: Weights, shape: Architecture, name: str, rows: str) -> str:
-    gain = graph.constant(weights.read(f"{name}.weight", (shape.hidden_size,)))
+    gain = graph.constant(_gain(weights, shape, name, shape.hidden_size))
     return graph.op("RMSNormalization", rows, gain, epsilon=shape.rms_norm_eps)
 
 
@@ -109,13 +144,15 @@ def write_graph(
     if shape.tie_word_embeddings:  # Either may be the one that was saved.
         tables = [name for name in tables if name in weights.names] or tables
     embeddings = weights.read(tables[0], table_shape)
+    if shape.family.scales_embeddings:
+        embeddings *= shape.hidden_size**0.5
     np.save(folder / EMBEDDINGS_NAME, embeddings)
     sample = embeddings[sample_ids]
     del embeddings
 
     with (folder / "weights.bin").open("wb") as data:
         graph = Builder(data)
-        attention.declare_step(graph)
+        attention.declare_step(graph, shape)
         hidden = graph.input("hidden", 2)
         for index in range(shape.num_hidden_layers):
             report(index)
@@ -127,7 +164,7 @@ def write_graph(
         hidden = _norm(graph, weights, shape, "model.norm", hidden)
         sample = sample[_ATYPICAL_ROWS:]
         sample /= np.sqrt(np.mean(sample**2, axis=1, keepdims=True) + shape.rms_norm_eps)
-        sample *= weights.read("model.norm.weight")
+        sample *= _gain(weights, shape, "model.norm", shape.hidden_size)
         head = weights.read(tables[-1], table_shape)
         # Errors in the head reach the logits undamped, so it never goes below 8 bits.
         logits = project(graph, hidden, head, "fp32" if precision == "fp32" else "int8", sample)

@@ -1,12 +1,11 @@
 """Reading a checkpoint's tensors one at a time, with a LoRA adapter merged in."""
 
-import re
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, which safetensors then reads.
 import numpy as np
 
-from gigachad.backends.adapter import read_adapter
+from gigachad.backends.adapter import half_names, read_adapter
 from gigachad.backends.checkpoint import ADAPTER_FILES, open_shard, tensor_places, weight_files
 from gigachad.backends.cpu.architecture import Floats
 from gigachad.core.errors import BackendError
@@ -38,13 +37,24 @@ class Tensors:
         return tensor
 
 
+def _text_name(name: str) -> str:
+    """A checkpoint that also sees images keeps its text model one level down."""
+    return name.removeprefix("language_model.").replace("model.language_model.", "model.")
+
+
 class Weights(Tensors):
     def __init__(self, folder: Path, adapter: Path | None) -> None:
         super().__init__(weight_files(folder))
-        self._adapter = _Lora(adapter, self.names) if adapter else None
+        self._stored = {_text_name(name): name for name in self._files}
+        text = {name for name in self.names if name.startswith("model.layers.")}
+        self._adapter = _Lora(adapter, text) if adapter else None
+
+    @property
+    def names(self) -> set[str]:
+        return set(self._stored)
 
     def read(self, name: str, shape: tuple[int, ...] | None = None) -> Floats:
-        tensor = super().read(name, shape)
+        tensor = super().read(self._stored.get(name, name), shape)
         return (
             self._adapter.merge(name.removesuffix(".weight"), tensor) if self._adapter else tensor
         )
@@ -53,22 +63,17 @@ class Weights(Tensors):
 class _Lora:
     def __init__(self, folder: Path, base_names: set[str]) -> None:
         self._folder = folder
-        self._config = read_adapter(folder)
+        self._modules = {_text_name(name): (name, s) for name, s in read_adapter(folder).items()}
         self._tensors = Tensors([folder / ADAPTER_FILES[1]])
-        for name in sorted(self._tensors.names):
-            target = re.fullmatch(r"base_model\.model\.(.+_proj)\.lora_[AB]\.weight", name)
-            if not target or f"{target[1]}.weight" not in base_names:
-                raise BackendError(f"{folder}: {name} is not LoRA on a projection of this model")
+        for module in self._modules:
+            if not module.endswith("_proj") or f"{module}.weight" not in base_names:
+                raise BackendError(f"{folder}: {module} is not LoRA on a projection of this model")
 
     def merge(self, module: str, weight: Floats) -> Floats:
-        names = [f"base_model.model.{module}.lora_{half}.weight" for half in "AB"]
-        if not self._tensors.names.intersection(names):
+        if module not in self._modules:
             return weight
-        down, up = (self._tensors.read(name).astype(np.float64) for name in names)
+        stored, scale = self._modules[module]
+        down, up = (self._tensors.read(name).astype(np.float64) for name in half_names(stored))
         if (len(up), down.shape[1]) != weight.shape:
             raise BackendError(f"{self._folder}: {module} was trained for a model of another size")
-        patterns = (self._config.get("alpha_pattern") or {}).items()
-        alphas = (alpha for key, alpha in patterns if re.fullmatch(rf"(.*\.)?({key})", module))
-        alpha = next(alphas, self._config.get("lora_alpha", 8))
-        scale = alpha / (len(down) ** 0.5 if self._config.get("use_rslora") else len(down))
         return np.asarray(weight + scale * (up @ down), np.float32)

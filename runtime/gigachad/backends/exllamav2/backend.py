@@ -10,14 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gigachad.backends import checkpoint
-from gigachad.backends.chat import ChatTokenizer
 from gigachad.backends.exllamav2 import library, loading
 from gigachad.backends.exllamav2.engine import Engine
-from gigachad.backends.protocol import Backend
-from gigachad.backends.readiness import describe_weights
+from gigachad.backends.local import LocalBackend
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
-from gigachad.core.model import Model
 from gigachad.core.request import Completion, Request
 
 _engines: dict[str, Engine] = {}
@@ -25,23 +22,10 @@ _engines: dict[str, Engine] = {}
 _engines_lock = Lock()
 
 
-class ExLlamaBackend(Backend):
+class ExLlamaBackend(LocalBackend):
     # Quantised products add with atomics and are tuned by timing, so rounding varies.
     repeatable = batch_invariant = False
-    takes_adapter = has_logits = True
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._held: str | None = None
-
-    @cached_property
-    def _folder(self) -> Path:
-        library.load()  # Where it cannot run, say so before fetching gigabytes.
-        return checkpoint.locate(self._model.resolve(self._model.target))
-
-    @cached_property
-    def chat(self) -> ChatTokenizer:
-        return ChatTokenizer(self._folder)
+    _held: str | None = None
 
     @cached_property
     def context(self) -> int:
@@ -49,16 +33,16 @@ class ExLlamaBackend(Backend):
             return loading.context_of(self._folder)
 
     @classmethod
-    def readiness(cls, model: Model) -> tuple[bool, str]:
-        def examine(folder: Path) -> None:
-            with library.explained(folder):
-                loading.context_of(folder)
+    def obstacle(cls) -> str | None:
+        return library.obstacle()
 
-        weights, obstacle = describe_weights(model, examine), library.obstacle()
-        return not obstacle, f"cannot run: {obstacle}. It {weights}" if obstacle else weights
+    @classmethod
+    def examine(cls, folder: Path) -> None:
+        with library.explained(folder):
+            loading.refuse_unknown(folder)
 
     def fingerprint(self) -> dict[str, str]:
-        parts = checkpoint.fingerprint(self._folder, self._model.adapter_folder)
+        parts = self._contents() | self._revision()
         return parts | {"engine": f"exllamav2 {library.load().__version__}"}
 
     def _engine(self) -> Engine:
@@ -75,18 +59,18 @@ class ExLlamaBackend(Backend):
         self, requests: Sequence[Request], cancel: Event
     ) -> Iterator[tuple[int, Completion]]:
         if requests and not cancel.is_set():
-            yield from self._engine().generate(requests, self._model.adapter_folder, cancel)
+            yield from self._engine().generate(requests, self._adapter, cancel)
 
-    def logits(self, token_ids: list[int]) -> Iterator[NDArray[np.float32]]:
+    def logits(self, ids: list[int]) -> Iterator[NDArray[np.float32]]:
         """Arrays of [positions, vocabulary], a chunk of positions at a time."""
-        for chunk in self._engine().logits(token_ids, self._model.adapter_folder):
+        for chunk in self._engine().logits(ids, self._adapter):
             yield chunk.cpu().numpy()
 
-    def score(self, token_ids: list[int]) -> float:
+    def score(self, ids: list[int]) -> float:
         """The summed negative log-likelihood of every token but the first."""
         total, done = 0.0, 1
-        for chunk in self._engine().logits(token_ids[:-1], self._model.adapter_folder):
-            targets = token_ids[done : done + len(chunk)]
+        for chunk in self._engine().logits(ids[:-1], self._adapter):
+            targets = ids[done : done + len(chunk)]
             total -= chunk.log_softmax(-1)[range(len(chunk)), targets].double().sum().item()
             done += len(chunk)
         if not math.isfinite(total):

@@ -1,0 +1,1 @@
+"""Any causal model, through transformers. Neither it nor torch is imported until one is needed."""
