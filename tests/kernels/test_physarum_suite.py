@@ -6,12 +6,17 @@ from pathlib import Path
 
 import pytest
 
-# Imported here because pytester forgets what a run imports, and Numba cannot be imported twice.
-import gigachad_kernels.cpu  # noqa: F401
 import physarum_reference as reference
+from gigachad_kernels import prune
 from gigachad_kernels.checks import gaussian
 
 ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled():
+    """pytester forgets what a run imports, and what Numba brings in cannot be imported twice."""
+    prune(gaussian(8, 8), device="cpu")
 
 
 @pytest.fixture
