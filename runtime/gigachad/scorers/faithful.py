@@ -14,7 +14,7 @@ def faithful(output: str, task: Task) -> Score:
     passages = [context] if isinstance(context, str) else context
     if not isinstance(passages, list | tuple) or not all(isinstance(p, str) for p in passages):
         raise GigachadError("`context` must be text or a list of passages of text")
-    premises = [window for passage in passages for window in windows(passage)]
+    premises = [window for passage in passages for window in windows(sentences(passage))]
     if not premises:
         raise GigachadError("`context` is empty")
     if not (claims := sentences(output)):

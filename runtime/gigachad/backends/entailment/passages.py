@@ -42,11 +42,11 @@ def _short(text: str) -> Iterator[str]:
     yield from _short(text[middle:].strip())
 
 
-def windows(text: str) -> list[str]:
+def windows(text: list[str]) -> list[str]:
     """Runs of sentences. Each starts with the last of the one before, for what "it" refers to."""
     found: list[list[str]] = [[]]
     used = previous = 0
-    for sentence in sentences(text):
+    for sentence in text:
         size = entailment.length(sentence)
         if used + size > WINDOW_TOKENS:
             found.append(found[-1][-1:])
