@@ -5,14 +5,26 @@ from collections.abc import Iterable, Iterator
 
 from gigachad.backends import entailment
 
-WINDOW_TOKENS = 200
+WINDOW_TOKENS = 202
 SENTENCE_TOKENS = 100
 """Two windows and a sentence fit in the model's 512 tokens."""
 
-_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "No", "vs", r"e\.g", r"i\.e", "[A-Z]")
+_ABBREVIATIONS = (
+    "Mr",
+    "Mrs",
+    "Ms",
+    "Dr",
+    "Prof",
+    "St",
+    "No",
+    "vs",
+    "approx",
+    r"[a-z]\.[a-z]",
+    "[A-Z]",
+)
 _BOUNDARY = re.compile(
     "".join(rf"(?<!\b{short}\.)" for short in _ABBREVIATIONS)
-    + r"(?:(?<=[.!?])|(?<=[.!?][\"'”’)]))\s++(?![a-z])"
+    + r"(?:(?<=[.!?])|(?<=[.!?][\"'”’)]))\s+"
 )
 # A line that starts in lower case continues a wrapped sentence.
 _LINE_BREAK = re.compile(r"\n(?![ \t]*+[a-z])")
@@ -47,7 +59,7 @@ def windows(text: list[str]) -> list[str]:
     found: list[list[str]] = [[]]
     used = previous = 0
     for sentence in text:
-        size = entailment.length(sentence)
+        size = entailment.length(sentence) + 1  # With the stop that it may be given.
         if used + size > WINDOW_TOKENS:
             found.append(found[-1][-1:])
             used = previous
