@@ -1,5 +1,6 @@
-"""Every route's verifier, a project's own included, against answers known to be right or wrong."""
+"""Every route's check and scorers, a project's own included, on right and wrong answers."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -11,13 +12,22 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("route", load_config(Path(__file__).parent).routes)
 
 
+@pytest.fixture
+def models(pytestconfig):
+    """When to ask scorers that need a model. A bare `pytest` never does."""
+    if os.environ.get("GIGACHAD_AUDIT_MODELS") == "1":
+        return "always"
+    return "labelled" if "audit" in pytestconfig.getoption("markexpr") else "never"
+
+
 @pytest.mark.audit
-def test_verifier(route, gigachad_config, record_property):
-    audit = audit_route(gigachad_config, route)
+def test_verifier(route, models, gigachad_config, record_property):
+    audit = audit_route(gigachad_config, route, models=models)
     record_property("gigachad_report", audit.report())
     if audit.problems:
         pytest.fail("\n".join(audit.problems), pytrace=False)
     if not audit.measured:
-        pytest.skip(f"{route} has no good answer to start from: add an example, or `expected`")
-    if audit.shortfall:
-        pytest.xfail(audit.shortfall)
+        pytest.skip(
+            f"{route} has nothing to audit: it needs a check and an example, or tasks with"
+            " `expected` and a scorer that loads no model"
+        )

@@ -1,5 +1,5 @@
 """Public: measuring a route's check and scorers."""
 
-from gigachad.probes.audit import Audit, Count, audit_route
+from gigachad.probes.audit import Agreement, Audit, Count, audit_route
 
-__all__ = ["Audit", "Count", "audit_route"]
+__all__ = ["Agreement", "Audit", "Count", "audit_route"]

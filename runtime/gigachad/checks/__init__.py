@@ -12,7 +12,7 @@ from gigachad.parsing.answer import answer_in
 
 __all__ = ["check", "check_fingerprint"]
 
-VERSION = 1
+VERSION = 2
 """Of the steps that every organ shares: reading the answer, its schema and its filler."""
 
 

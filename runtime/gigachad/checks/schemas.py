@@ -27,6 +27,8 @@ class _Compiled:
         from jsonschema import Draft202012Validator, SchemaError, validators
         from referencing import Registry
 
+        from gigachad.checks.formats import format_checker
+
         self.schema = organ.schema
         kind = validators.validator_for(self.schema, default=Draft202012Validator)
         try:
@@ -36,7 +38,7 @@ class _Compiled:
             raise GigachadError(f"{place}: {error.message}") from None
         # With an empty registry, a `$ref` to a URL is an error and not a download.
         self.validator: Validator = kind(
-            self.schema, format_checker=kind.FORMAT_CHECKER, registry=Registry()
+            self.schema, format_checker=format_checker(kind), registry=Registry()
         )
         self.choices = set(_choices(self.schema))
 

@@ -32,14 +32,10 @@ FUNCTION_WORDS = word_set(
 
 
 @lru_cache(maxsize=1 << 16)
-def stem(word: str, *, whole: bool = False) -> str:
+def stem(word: str) -> str:
     """Crude on purpose: it need only bring `thicker`, `thickness` and `thick` together."""
     root = _SUFFIX.sub("", word[:40].removesuffix("'s"))
-    return _DOUBLED.sub(r"\1", root)[: None if whole else _STEM_LENGTH]
-
-
-def stem_set(text: str) -> frozenset[str]:
-    return frozenset(map(stem, text.split()))
+    return _DOUBLED.sub(r"\1", root)[:_STEM_LENGTH]
 
 
 class Text:

@@ -1,16 +1,38 @@
 """The ways in which the audit spoils a text or a JSON value."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from gigachad.checks.words import FUNCTION_WORDS, Text
+from gigachad.core.organ import Organ
 from gigachad.core.task import Task
-from gigachad.probes.audit.samples import as_text
+from gigachad.parsing.strict import decoded
 
 Path = tuple[str | int, ...]
+Damaged = Iterator[tuple[str, Any]]
+"""Kinds of change, each with the answer as text or as a JSON value."""
 DROP = object()
+MAX_LEAVES = 12
+STUBS = ("To be determined", "<fill this in>", "Lorem ipsum dolor sit amet.")
 _DIGITS = re.compile(r"(?<![\w.])\d+")
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def filler(text: str, task: Task) -> Iterator[tuple[str, str]]:
+    """What a model writes in place of a sentence."""
+    yield from (("stub", stub) for stub in STUBS)
+    yield "echo", task.input
+    yield "loop", looped(" ".join(text.split()[:5]))
+
+
+def other_examples(organ: Organ, task: Task) -> list[Any]:
+    """The examples' answers, unless this task is an example's own."""
+    return [decoded(e.output) for e in organ.examples if e.input != task.input]
 
 
 def looped(text: str) -> str:

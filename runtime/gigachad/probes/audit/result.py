@@ -5,10 +5,9 @@ from msgspec import Struct
 from gigachad.core.faults import brief
 from gigachad.core.task import Task
 from gigachad.core.terminal import printable
+from gigachad.probes.audit.agreement import Agreement
 
 MAX_FALSE_REJECT_RATE = 0.02
-KNOWN_MISSES = "bank_known_miss"
-"""Good answers that the built-in rules are known to reject: a miss, but not a regression."""
 
 
 class Count(Struct):
@@ -30,10 +29,18 @@ class Audit(Struct):
     """Good answers by where they came from. An error is a false reject."""
     harmless: dict[str, Count] = {}
     """Harmless variants of the good answers, by kind. An error is a false reject."""
+    scored: dict[str, Count] = {}
+    """Wrong answers that a scorer was given alone, by scorer and kind."""
+    agreement: list[Agreement] = []
+    """With labelled rows, by suite and scorer."""
+    untried: set[str] = set()
+    """Kinds of wrong answer that only a key could expose, where there was none."""
+    left_out: set[str] = set()
+    """Scorers that were not given derived answers, because they need a model."""
 
     @property
     def false_accepts(self) -> Count:
-        return _total(self.wrong)
+        return _total(self.wrong | self.scored)
 
     @property
     def false_rejects(self) -> Count:
@@ -42,34 +49,28 @@ class Audit(Struct):
 
     @property
     def measured(self) -> bool:
-        """False where the route has no good answer to start from."""
-        return bool(self.good)
+        """False where the route has neither a good answer nor a scorer to start from."""
+        return bool(self.good or self.scored or self.agreement)
 
     @property
     def problems(self) -> list[str]:
         problems = []
-        if self.false_accepts.errors:
-            problems.append(
-                f"the {self.route} verifier is lenient: it accepts {self.false_accepts.errors} of "
-                f"{self.false_accepts.cases} wrong answers. Check more in its function, or give "
-                "the tasks `expected`"
-            )
-            problems += _examples(self.wrong)
-        gated = {kind: count for kind, count in self.good.items() if kind != KNOWN_MISSES}
-        for what, counts in (("good answers", gated), ("harmless variants", self.harmless)):
+        for counts, what, advice in (
+            (self.wrong, "verifier", "Check more in its function, or give the tasks `expected`"),
+            (self.scored, "scorer", "Put a stricter scorer first, as that one decides a pass"),
+        ):
+            if (total := _total(counts)).errors:
+                problems.append(
+                    f"the {self.route} {what} is lenient: it accepts {total.errors} of "
+                    f"{total.cases} wrong answers. {advice}"
+                )
+                problems += _examples(counts)
+        for what, counts in (("good answers", self.good), ("harmless variants", self.harmless)):
             total = _total(counts)
             if total.errors > MAX_FALSE_REJECT_RATE * total.cases:
                 problems.append(self._too_strict(total, what))
                 problems += _examples(counts)
         return problems
-
-    @property
-    def shortfall(self) -> str | None:
-        """The rate with the known misses counted, where that is over the limit."""
-        total = self.false_rejects
-        if total.errors <= MAX_FALSE_REJECT_RATE * total.cases:
-            return None
-        return self._too_strict(total, "good answers")
 
     def _too_strict(self, total: Count, what: str) -> str:
         return (
@@ -94,11 +95,34 @@ class Audit(Struct):
         from tabulate import tabulate
 
         rows: list[tuple[str, int, int | None, int | None]]
-        rows = [(kind, count.cases, count.errors, None) for kind, count in self.wrong.items()]
+        wrong = self.wrong | self.scored
+        rows = [(kind, count.cases, count.errors, None) for kind, count in wrong.items()]
         for kind, count in (self.good | self.harmless).items():
             rows.append((kind, count.cases, None, count.errors))
         headers = (f"audit: {self.route}", "cases", "false accepts", "false rejects")
-        return printable("\n".join(filter(None, [tabulate(rows, headers), self.shortfall])))
+        parts = [tabulate(rows, headers)]
+        if self.untried:
+            parts.append(f"not tried, as the check cannot tell: {', '.join(sorted(self.untried))}")
+        if self.left_out:
+            names = ", ".join(sorted(self.left_out))
+            parts.append(f"needs a model: {names}. To try it, set GIGACHAD_AUDIT_MODELS=1")
+        if self.agreement:
+            columns = ("labels", "scorer", "agreement (95% interval)", *headers[2:], "kappa")
+            table = tabulate(map(_agreement_row, self.agreement), columns, disable_numparse=True)
+            parts.append(f"\n{table}")
+        return printable("\n".join(parts))
+
+
+def _agreement_row(one: Agreement) -> tuple[str, ...]:
+    low, high = one.interval
+    return (
+        one.suite,
+        one.scorer,
+        f"{one.rate:.1%} ({100 * low:.1f}-{100 * high:.1f})",
+        f"{one.false_accepts} of {one.wrong}",
+        f"{one.false_rejects} of {one.right}",
+        "undefined" if one.kappa is None else f"{one.kappa:.2f}",
+    )
 
 
 def _examples(counts: dict[str, Count]) -> list[str]:

@@ -1,23 +1,19 @@
-"""The good answers that an audit starts from: examples, expected values, and the bank."""
+"""The good answers that an audit starts from: examples, the route's bank, and keys."""
 
 import json
-from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from gigachad.config.organs import installed_organs
-from gigachad.core.files import read_text
+from msgspec.structs import replace
+
 from gigachad.core.organ import Organ
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
 from gigachad.parsing.strict import decoded
-from gigachad.pipeline.suites import load_suite
-from gigachad.probes.audit.result import KNOWN_MISSES
+from gigachad.probes.audit.damage import as_text
+from gigachad.probes.audit.kit import Kit
+from gigachad.probes.audit.sources import Scoring, SuiteTasks
+from gigachad.scorers import Scorer
 
-BANK = Path(__file__).parents[2] / "routes"
-CHOICES = ("cache_matcher", "router")
-CODE = ("code_skeleton", "test_writer")
 _MAX_ROWS = 60
 
 
@@ -26,100 +22,84 @@ class Sample(NamedTuple):
     task: Task
     output: str | None
     """None for a task with no whole answer on record. Plain nonsense can still be tried on it."""
+    scorer: Scorer | None = None
+    """The one that decides a pass."""
+    right: str | None = None
+    """What the scorer accepts, which may be only a part of an answer."""
+    left_out: str | None = None
+    """The name of the scorer that would decide, where it cannot be asked."""
 
 
-class Variant(NamedTuple):
-    kind: str
-    text: str
-    needs_key: bool = False
-    """Whether it may take the task's `expected` or `tests` to tell that this is wrong."""
-    finish_reason: str = "stop"
+def good_samples(
+    config: Config, organ: Organ, kit: Kit, suites: list[SuiteTasks], *, models: bool = False
+) -> list[Sample]:
+    def sample(source: str, task: Task, output: str | None, scoring: Scoring) -> Sample:
+        scorer = scoring.scorers(task)[0]
+        if scorer and not models and scoring.uses_model(scorer):
+            return Sample(source, task, output, left_out=scorer.name)
+        return Sample(source, task, output, scorer, output)
 
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-@cache
-def _declarations() -> dict[str, dict[str, Any]]:
-    return installed_organs()
-
-
-def _has_built_in_prompt(organ: Organ) -> bool:
-    return organ.prompt == _declarations().get(organ.name, {}).get("prompt")
-
-
-def family_of(organ: Organ) -> str | None:
-    """The built-in route whose job this organ does, which says what counts as wrong."""
-    if _has_built_in_prompt(organ):
-        return organ.name
-    same = (
-        name
-        for name, table in _declarations().items()
-        if organ.verifier and table.get("verifier") == organ.verifier
-    )
-    return next(same, None)
-
-
-def good_samples(config: Config, organ: Organ, family: str | None) -> list[Sample]:
-    rows = list(_rows(config, organ)) if family in (None, "json_repair", *CHOICES) else []
+    rows: list[Sample] = []
+    own = keyed = Scoring(config, organ)
+    for scoring, tasks in suites:
+        distinct = list({task.input: task for task in tasks}.values())
+        stride = -(-len(distinct) * len(suites) // _MAX_ROWS)
+        found = [_from_key(sample("expected", t, None, scoring), organ) for t in distinct[::stride]]
+        rows += found
+        if keyed is own and all(row.right and row.task.expected is not None for row in found):
+            keyed = scoring
+    bank = [sample("bank", task, answer, own) for task, answer in kit.bank]
     # Examples get a key where the scored tasks have one, so that both are judged alike.
-    keyed = family in CHOICES or any(row.task.expected is not None for row in rows)
-    samples = [
-        Sample(
-            "example",
-            Task(e.input, entry_point=e.entry_point, expected=e.output if keyed else None),
-            e.text,
-        )
-        for e in organ.examples
-    ]
-    # The bank speaks as the built-in persona only.
-    if family is not None and (family != "identity" or _has_built_in_prompt(organ)):
-        samples += _bank(family)
-    return samples + rows
+    has_keys = keyed is not own or any(one.task.expected == one.output for one in bank)
+    deciding = next((row.scorer.name if row.scorer else row.left_out for row in rows), None)
+    examples = []
+    for example in organ.examples:
+        task = Task(example.input, entry_point=example.entry_point)
+        task = replace(task, expected=example.output) if has_keys else task
+        one = sample("example", task, example.text, keyed)
+        # A scorer may read a column that an example does not have.
+        if one.scorer and not one.scorer(example.text, task, organ) and not kit.has_contract:
+            one = Sample("example", task.without_key(), example.text)
+        examples.append(one if one.scorer else one._replace(left_out=deciding))
+    return examples + bank + rows
 
 
-def _bank(family: str) -> Iterator[Sample]:
-    for line in read_text(BANK / family / "bank.jsonl").splitlines():
-        row = json.loads(line)
-        source = KNOWN_MISSES if row.pop("known_miss", False) else "bank"
-        output = as_text(row.pop("answer"))
-        yield Sample(source, Task(**row), output)
+def _from_key(row: Sample, organ: Organ) -> Sample:
+    """A key stands for an answer only if its scorer says so: a pattern or a range does not."""
+    text = _key_as_answer(row.task, organ)
+    if row.scorer is None or text is None or not row.scorer(text, row.task, organ):
+        return row
+    answer, required = decoded(text), set((organ.schema or {}).get("required", ()))
+    is_whole = row.task.expected is not None and not (
+        isinstance(answer, dict) and required - answer.keys()
+    )
+    return row._replace(output=text if is_whole else None, right=text)
 
 
-def _rows(config: Config, organ: Organ) -> Iterator[Sample]:
-    # A suite whose file is absent says so when it is run; it may be for another route.
-    suites = [
-        name
-        for name, suite in config.suites.items()
-        if suite.tasks and (config.root / suite.tasks).exists()
-    ]
-    tasks = {
-        task.input: task
-        for name in suites
-        for task in load_suite(config, name)
-        if task.route == organ.name
-    }
-    stride = -(-len(tasks) // _MAX_ROWS) or 1
-    for task in list(tasks.values())[::stride]:
-        yield Sample("expected", task, _whole_answer(task.expected, organ))
-
-
-def _whole_answer(expected: Any, organ: Organ) -> str | None:
-    if expected is None or (organ.answer != "json" and isinstance(expected, list)):
+def _key_as_answer(task: Task, organ: Organ) -> str | None:
+    key = task.expected
+    if task.tests is not None or (key is None and task.facts is None):
         return None
+    if key is None:
+        return as_text(_stated(task.facts))
     if organ.answer != "json":
-        return as_text(expected)
-    answer, schema = decoded(expected), organ.schema or {}
+        return as_text(key[0] if key and isinstance(key, list) else key)
+    answer = decoded(key)
     if isinstance(answer, dict):
-        if not answer.keys() >= set(schema.get("required", ())):
-            return None
         # Spreadsheet cells are text even where the schema wants a number.
-        properties = schema.get("properties", {})
+        properties = (organ.schema or {}).get("properties", {})
         answer = {
-            key: value
-            if '"string"' in json.dumps(properties.get(key, "string"))
+            name: value
+            if '"string"' in json.dumps(properties.get(name, "string"))
             else decoded(value)
-            for key, value in answer.items()
+            for name, value in answer.items()
         }
     return json.dumps(answer, ensure_ascii=False)
+
+
+def _stated(facts: Any) -> Any:
+    """Each fact in its first wording."""
+    if isinstance(facts, dict):
+        return {field: _stated(listed) for field, listed in facts.items()}
+    listed = facts if isinstance(facts, list) else [facts]
+    return " ".join(str(fact[0] if fact and isinstance(fact, list) else fact) for fact in listed)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import hypothesis
 from hypothesis import strategies as st
 
+from gigachad.checks import check
 from gigachad.core.errors import Refusal
 from gigachad.core.settings import Config
 from gigachad.core.verdict import Verdict
@@ -19,7 +20,6 @@ from gigachad.parsing.salvage import salvage_members
 from gigachad.parsing.strict import MAX_CHARS, MAX_DEPTH, parse_json, same
 from gigachad.probes.fuzz import strategies
 from gigachad.probes.fuzz.strategies import Answer, Damaged
-from gigachad.probes.judge import judge
 
 HANG_SECONDS = 120.0
 Example = TypeVar("Example")
@@ -62,7 +62,7 @@ def fuzz_route(config: Config, route: str, *, seed: int = 0, examples: int = 30)
 
     def judged(answer: Answer) -> Verdict:
         with _time_limit(f"{route} gave no verdict on {answer.output[:200]!r}"):
-            verdict = judge(organ, answer.output, answer.task)
+            verdict = check(organ, answer.output, answer.task)
         assert verdict.ok or (verdict.code and verdict.reason), f"no reason given: {verdict}"
         assert verdict.code != "verifier_raised", (
             f"the verifier raised on {answer.output[:200]!r}: {verdict.reason}"
@@ -84,7 +84,7 @@ def fuzz_route(config: Config, route: str, *, seed: int = 0, examples: int = 30)
     _check(judged, st.builds(Answer, tasks, outputs), seed, examples)
     _check(judged, strategies.damaged_answers(route, config), seed, examples * 2)
     _check(within_limits, st.builds(Answer, tasks, st.just("x" * (MAX_CHARS + 1))), seed, 1)
-    if organ.answer == "json":
+    if organ.answer == "json" and organ.has_check:
         nested = "[" * (MAX_DEPTH + 1) + "]" * (MAX_DEPTH + 1)
         _check(within_limits, st.builds(Answer, tasks, st.just(nested)), seed, 1)
 
@@ -102,13 +102,13 @@ def _check(
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(strategy)
-    def check(example: Example) -> None:
+    def run(example: Example) -> None:
         holds(example)
 
     # A route with no good answer on record can still be given bad ones.
     if not strategy.is_empty:
         with suppress(hypothesis.errors.Unsatisfiable):
-            check()
+            run()
 
 
 @contextmanager

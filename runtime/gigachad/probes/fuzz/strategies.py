@@ -6,15 +6,18 @@ from typing import Any
 
 from hypothesis import reject
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from gigachad.checks import check
 from gigachad.config import load_config
 from gigachad.core.organ import Organ
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
 from gigachad.parsing.strict import parse_quickly
-from gigachad.probes.audit.samples import Sample, family_of, good_samples
+from gigachad.probes.audit.kit import kit_of
+from gigachad.probes.audit.samples import Sample, good_samples
+from gigachad.probes.audit.sources import suites_of
 from gigachad.probes.fuzz.damage import STRUCTURE, SURFACE, WRAPPERS, Document
-from gigachad.probes.judge import judge
 
 __all__ = [
     "Answer",
@@ -126,12 +129,12 @@ def valid_answers(route: str, config: Config | None = None) -> st.SearchStrategy
     that schema. The strategy is empty if the route has neither.
     """
     organ, samples = _samples(route, config)
-    known = [Answer(task, output) for _, task, output in samples if output is not None]
+    known = [Answer(one.task, one.output) for one in samples if one.output is not None]
     answers = st.sampled_from(known) if known else st.nothing()
     if organ.schema is not None and organ.verifier is None:
         unkeyed = st.sampled_from([sample.task.without_key() for sample in samples])
         answers |= st.builds(Answer, unkeyed, schema_values(organ.schema).map(json.dumps))
-    accepted = answers.filter(lambda answer: judge(organ, answer.output, answer.task).ok)
+    accepted = answers.filter(lambda answer: check(organ, answer.output, answer.task).ok)
     return accepted.flatmap(lambda answer: _layouts(answer, organ))
 
 
@@ -141,7 +144,7 @@ def damaged_answers(route: str, config: Config | None = None) -> st.SearchStrate
     Some may still be right, so they show that a verifier copes, and not what it should say.
     """
     organ, samples = _samples(route, config)
-    known = [Answer(task, output) for _, task, output in samples if output is not None]
+    known = [Answer(one.task, one.output) for one in samples if one.output is not None]
     answers = st.sampled_from(known) if known else st.nothing()
     if organ.schema is not None:
         answers |= st.builds(
@@ -153,8 +156,15 @@ def damaged_answers(route: str, config: Config | None = None) -> st.SearchStrate
 def _samples(route: str, config: Config | None) -> tuple[Organ, list[Sample]]:
     config = config or load_config()
     organ = config.route(route)
-    samples = good_samples(config, organ, family_of(organ))
+    found = good_samples(config, organ, kit_of(organ), list(suites_of(config, organ)))
+    # So that judging a generated answer loads no model.
+    samples = [one._replace(task=_unscored(one.task)) if one.left_out else one for one in found]
     return organ, samples or [Sample("none", Task("Answer as the prompt says."), None)]
+
+
+def _unscored(task: Task) -> Task:
+    bare = task.without_key()
+    return replace(bare, extra={name: v for name, v in bare.extra.items() if name != "context"})
 
 
 @st.composite
@@ -165,8 +175,7 @@ def _layouts(draw: st.DrawFn, answer: Answer, organ: Organ) -> Answer:
             found[0],
             indent=draw(st.sampled_from([None, 0, 2, "\t"])),
             ensure_ascii=draw(st.booleans()),
-            # Where its input is too broken to parse, json_repair pairs keys and values by order.
-            sort_keys=draw(st.booleans()) and family_of(organ) != "json_repair",
+            sort_keys=draw(st.booleans()),
         )
     before = draw(st.sampled_from(["", "\n", '<think>Perhaps {"a": 1}? No.</think>\n']))
     return Answer(answer.task, before + output + draw(st.sampled_from(["", "\n", "\n\n"])))

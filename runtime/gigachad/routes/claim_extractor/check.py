@@ -1,66 +1,99 @@
-"""The `claim_extractor` route: every claim is one that the source makes."""
+"""The `claim_extractor` route: each claim's words, numbers and negations are the source's."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import partial
-from itertools import pairwise
 
 from gigachad.checks.filler import is_placeholder, loops, sentences
-from gigachad.checks.words import Text, word_set
+from gigachad.checks.words import FUNCTION_WORDS, Text, stem
 from gigachad.core.faults import Fault, brief, verdict_of
 from gigachad.core.functions import declare
-from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
+from gigachad.routes.shared.numbers import NUMBER, is_negation, multiplied, value_of
 from gigachad.routes.shared.object_lists import MAX_OBJECTS, parse_objects
-from gigachad.routes.shared.statements import Statement
-from gigachad.routes.shared.support import objection
 
-_INSTRUCTION = re.compile(
-    r"\A\s*(?:please )?(?:extract|list|find|pull|identify|what)\b[^.:?\n]{0,40}"
-    r"\b(?:claims?|facts|statements)\b[^.:?\n]{0,40}[.:?\n]",
-    re.IGNORECASE,
-)
-# In "taller than Ben Nevis. It ...", the pronoun is not Ben Nevis.
-_ASIDES = word_set("after before despite except than unlike")
+_CLAUSE_END = re.compile(r"[,;:](?!\d)| (?:and|but|or|while) ")
+_SYMBOLS = str.maketrans({"%": "% percent ", "$": "dollars $", "€": "euros €", "£": "pounds £"})
 _CANDIDATES = 4
+
+
+class _Sentence:
+    """Its terms: the stems of its words that carry meaning, and its numbers as `#VALUE`."""
+
+    def __init__(self, raw: str) -> None:
+        self.terms: set[str] = set()
+        self.denied: set[str] = set()
+        """The first term after each negation."""
+        self.counted: defaultdict[str, set[str]] = defaultdict(set)
+        """For each number, the terms that follow it in its clause."""
+        for clause in _CLAUSE_END.split(multiplied(raw).translate(_SYMBOLS)):
+            number, denying = "", False
+            for term in _terms(clause):
+                if term and denying:
+                    self.denied.add(term)
+                if term.startswith("#"):
+                    number = term
+                elif term and number:
+                    self.counted[number].add(term)
+                denying = not term
+                self.terms.add(term)
+        self.terms.discard("")
+        self.numbers = {term for term in self.terms if term.startswith("#")}
+
+    def has_numbers_of(self, claim: "_Sentence") -> bool:
+        """It has each, and none has lost a word of its own for one of another number's."""
+        counted = set().union(*self.counted.values())
+        for number, said in claim.counted.items():
+            own = self.counted.get(number, set())
+            if own - said and (said - own) & counted:
+                return False
+        return claim.numbers <= self.numbers
+
+
+def _terms(clause: str) -> Iterator[str]:
+    """In order, with "" for a negation."""
+    for index, part in enumerate(re.split(f"({NUMBER.pattern})", clause, flags=NUMBER.flags)):
+        if index % 2:
+            yield f"#{float(value_of(part))}"
+            continue
+        for word in Text(part).words:
+            if is_negation(word):
+                yield ""
+            elif word not in FUNCTION_WORDS:
+                yield stem(word)
 
 
 class _Source:
     def __init__(self, text: str) -> None:
-        self.text = Text(_INSTRUCTION.sub("", text))
+        self.text = Text(text)
         # A single line break is a wrapped line, unless a bullet or a capital follows.
-        unwrapped = re.sub(r"\n(?=[a-z])", " ", self.text.raw)
-        self.statements = [Statement(sentence) for sentence in sentences(unwrapped)]
+        self.sentences = list(map(_Sentence, sentences(re.sub(r"\n(?=[a-z])", " ", text))))
         self._places: defaultdict[str, list[int]] = defaultdict(list)
-        self._phrases: dict[tuple[str, ...], int] = {}
-        """The first sentence with each root, or pair of roots, that a pronoun may stand for."""
-        for place, statement in enumerate(self.statements):
-            for root in statement.places:
-                self._places[root].append(place)
-            roots = ["" if term.follows(_ASIDES) else term.root for term in statement.terms]
-            for phrase in (*zip(roots), *pairwise(roots)):
-                self._phrases.setdefault(phrase, place)
+        for place, sentence in enumerate(self.sentences):
+            for term in sentence.terms:
+                self._places[term].append(place)
 
-    def objection(self, claim: Statement) -> Fault | None:
-        """None if a sentence supports the claim; otherwise what the nearest one has against it."""
-        overlap = Counter(at for root in claim.places for at in self._places.get(root, ()))
-        objections = [
-            objection(self.statements[place], claim, partial(self._is_before, place))
-            for place, _ in overlap.most_common(_CANDIDATES)
-        ]
-        if None in objections:
-            return None
-        return objections[0] if objections else Fault("unsupported_claim", "is not in the source")
-
-    def _is_before(self, place: int, roots: list[str]) -> bool:
-        phrases = (*zip(roots), *pairwise(roots))
-        return all(self._phrases.get(phrase, place) < place for phrase in phrases)
+    def objection(self, claim: _Sentence) -> Fault | None:
+        overlap = Counter(at for term in claim.terms for at in self._places.get(term, ()))
+        if not overlap or any(term not in self._places for term in claim.terms - claim.numbers):
+            return Fault("unsupported_claim", "has words that are not in the source")
+        nearest = sorted(overlap, key=lambda at: (-overlap[at], at))[:_CANDIDATES]
+        # One word less is allowed, for the name that a pronoun stands for.
+        near = [self.sentences[at] for at in nearest if overlap[at] >= overlap[nearest[0]] - 1]
+        if not any(sentence.has_numbers_of(claim) for sentence in near):
+            return Fault("number_changed", "has a number that the source does not give it")
+        denied = claim.terms & set().union(*(sentence.denied for sentence in near))
+        if claim.denied and not denied:
+            return Fault("negation_changed", "adds a negation")
+        affirmed = set().union(*(sentence.terms - sentence.denied for sentence in near))
+        if not claim.denied and denied - affirmed:
+            return Fault("negation_changed", "drops a negation")
+        return None
 
 
-@declare(version=1)
-def verify_claims(output: str, task: Task, organ: Organ) -> Verdict:
+@declare(version=2)
+def verify_claims(output: str, task: Task) -> Verdict:
     claims = [Text(item["claim"]) for item in parse_objects(output, claim=str)]
     if sum(len(sentences(claim.raw)) for claim in claims) > MAX_OBJECTS:
         return Verdict(False, "too_large", f"the claims have over {MAX_OBJECTS} sentences")
@@ -75,17 +108,13 @@ def _faults(claims: list[Text], source: _Source) -> Iterator[Fault]:
             yield Fault("placeholder", f"{place} is a placeholder")
         elif claim.spaced in seen or (loops(claim) and not source.text.holds(claim)):
             yield Fault("loop", f"{place} is a repetition")
-        elif len(source.statements) > 1 and claim.holds(source.text):
+        elif len(source.sentences) > 1 and claim.holds(source.text):
             yield Fault("echo", f"{place} is the whole source")
-        elif len(claim.words) < 2 or _weight(Statement(claim.raw)) < 2:
+        elif len(claim.words) < 2 or (len(claim.words) < 3 and len(claim.stems) < 2):
             yield Fault("too_short", f"{place} ({brief(claim.raw)}) states nothing")
         else:
             for sentence in sentences(claim.raw):
-                if fault := source.objection(Statement(sentence)):
+                if fault := source.objection(_Sentence(sentence)):
                     yield Fault(fault.code, f"{place} {fault.reason}")
                     break
         seen.add(claim.spaced)
-
-
-def _weight(claim: Statement) -> int:
-    return sum(1 + term.negations for term in claim.terms)

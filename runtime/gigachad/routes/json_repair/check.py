@@ -39,7 +39,7 @@ def verify_repaired_json(output: str, task: Task, organ: Organ) -> Verdict:
     meant = _meant(task.input)
     if meant is None:
         return _compare_atoms(answer, task.input)
-    fault = _difference(answer, meant, "$")
+    fault = difference(answer, meant, "$")
     return verdict_of([fault] if fault else [])
 
 
@@ -57,7 +57,7 @@ def _meant(broken: str) -> Any:
     return embedded_json(source + "".join(reversed(closers))) if closers else None
 
 
-def _difference(value: Any, meant: Any, path: str) -> Fault | None:
+def difference(value: Any, meant: Any, path: str) -> Fault | None:
     if isinstance(value, list) and isinstance(meant, list):
         value, meant = dict(enumerate(value)), dict(enumerate(meant))
     elif not (isinstance(value, dict) and isinstance(meant, dict)):
@@ -68,7 +68,7 @@ def _difference(value: Any, meant: Any, path: str) -> Fault | None:
         place = f"{path}[{brief(key)}]"
         if key not in value:
             return Fault("value_lost", f"{place} is lost")
-        if fault := _difference(value[key], meant[key], place):
+        if fault := difference(value[key], meant[key], place):
             return fault
     invented = (key for key in value if key not in meant)
     return next(

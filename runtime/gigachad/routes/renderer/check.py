@@ -1,20 +1,26 @@
 """The `renderer` route: prose that holds a record's values and invents no number."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from gigachad.checks.filler import loops, sentences, unfilled_slot
-from gigachad.checks.words import Text, stem, word_set
+from gigachad.checks.words import Text, stem
 from gigachad.core.faults import Fault, brief, verdict_of
 from gigachad.core.functions import declare
-from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
 from gigachad.routes.shared.embedded import embedded_json
-from gigachad.routes.shared.numbers import NUMBER, SCALES, is_negation, numbers_in, scaled, value_of
+from gigachad.routes.shared.numbers import (
+    NUMBER,
+    SCALES,
+    is_negation,
+    multiplied,
+    numbers_in,
+    value_of,
+)
 
 MAX_VALUES = 2000
 _PAIR = re.compile(
@@ -23,26 +29,8 @@ _PAIR = re.compile(
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[T ](\d\d:\d\d)(?::00)?Z?)?")
 _TIME = re.compile(r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)")
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth"
-# For a flag's key: the words that say it is true, and those that say it is false.
-_STATES = {
-    stem(key): (re.compile(rf" (?:{true}) "), re.compile(rf" (?:{false}) "))
-    for keys, true, false in (
-        ("stock available", "available|in stock", "unavailable|sold out"),
-        (
-            "running enabled active powered online",
-            "(?:is|are|switched|turned) on(?= $| with )|running|enabled|active|online",
-            "(?:is|are|switched|turned) off|stopped|idle|disabled|inactive|offline",
-        ),
-        ("open", "open", "closed|shut"),
-        ("paid", "settled", "outstanding|owing"),
-        ("success successful passed", "succeeded|successful|passed", "failed"),
-    )
-    for key in keys.split()
-}
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_SCALED = re.compile(rf"(?:((?>{NUMBER.pattern})) ?|\b)({'|'.join(SCALES)})s?\b|\d+", NUMBER.flags)
 _SCALED_KEY = re.compile(rf"{'|'.join(SCALES)}|_(?:k|m|mn|b)\b", re.IGNORECASE)
-_SHARED = word_set("all apiece both each equal same too")
 _RAW_JSON = re.compile(r"\{\s*[\"']?\w[\w ]{0,80}[\"']?\s?:")
 _CLAUSE_END = re.compile(r"[,;.]| (?:and|but|while|though|although) ")
 _PHRASE_END = re.compile(r"[,;.](?!\d)|\n| (?:and|but|while|with) ")
@@ -50,25 +38,17 @@ _DENIAL = re.compile(r" (?:not|never|no longer|\w{1,9}n't) (?:(?:an?|the|in|at|b
 _DENIES = re.compile(r"(?<![a-z])(?:not?|never|false|none)(?![a-z])|n't", re.IGNORECASE)
 
 
-@declare(version=1)
-def verify_rendering(output: str, task: Task, organ: Organ) -> Verdict:
+@declare(version=2)
+def verify_rendering(output: str, task: Task) -> Verdict:
     record = embedded_json(task.input) or dict(_PAIR.findall(task.input))
     values = [(key, value) for key, value in _values(record, "") if value not in (None, "")]
     if not values:
         return Verdict(False, "bad_task", "the input holds no record with values")
     if len(values) > MAX_VALUES:
         return Verdict(False, "too_large", f"the record has over {MAX_VALUES:,} values")
-    return verdict_of(_faults(Text(_multiplied(output, task)), values, task))
-
-
-def _multiplied(output: str, task: Task) -> str:
-    """With "1.2 million" as 1200000, unless the record itself counts in such units."""
-    if _SCALED_KEY.search(task.input):
-        return output
-    return _SCALED.sub(
-        lambda found: f"{scaled(found[1] or '1', found[2].lower()):f}" if found[2] else found[0],
-        output,
-    )
+    # A record that counts in millions has 1.2 where the text has "1.2 million".
+    text = output if _SCALED_KEY.search(task.input) else multiplied(output)
+    return verdict_of(_faults(Text(text), values, task))
 
 
 def _values(value: Any, key: str) -> Iterator[tuple[str, Any]]:
@@ -97,7 +77,6 @@ def _faults(text: Text, values: list[tuple[str, Any]], task: Task) -> Iterator[F
     for key, value in values:
         if not _is_told(key, value, text, numbers):
             yield Fault("value_lost", f"{key or 'a value'} ({brief(value)}) is not in the text")
-    yield from _told_once(text, values)
     yield from _denied(text, values)
     yield from _exchanged(text, values)
     allowed = numbers_in(" | ".join([given.raw, *(key for key, _ in values)]))
@@ -107,21 +86,7 @@ def _faults(text: Text, values: list[tuple[str, Any]], task: Task) -> Iterator[F
         if value_of(written) not in allowed and written.lower() != "one":
             yield Fault("value_invented", f"the number {brief(written)} is not in the record")
     if len(values) > 2 and set(text.words) <= set(given.words):
-        yield Fault("keyword_stuffing", "the answer is a heap of values, and not prose")
-
-
-def _told_once(text: Text, values: list[tuple[str, Any]]) -> Iterator[Fault]:
-    """Two keys hold the same number, and the text tells of only one."""
-    if not _SHARED.isdisjoint(text.vocabulary):
-        return
-    numeric = [pair for pair in dict.fromkeys(values) if type(pair[1]) in (int, float)]
-    held = Counter(value_of(str(value)) for _, value in numeric)
-    told = Counter(map(value_of, NUMBER.findall(text.raw)))
-    told.update(Decimal(n) for n, word in enumerate(_ORDINALS.split()) if word in text.vocabulary)
-    for key, value in numeric:
-        number = value_of(str(value))
-        if 0 < told[number] < held[number] and _key_stems(key).isdisjoint(text.stems):
-            yield Fault("value_lost", f"{key or 'a value'} ({brief(value)}) is not in the text")
+        yield Fault("echo", "the answer is the record's values, and not prose")
 
 
 def _denied(text: Text, values: list[tuple[str, Any]]) -> Iterator[Fault]:
@@ -203,8 +168,6 @@ def _flag_is_told(key: str, value: bool, text: Text) -> bool:
             )
             if denied != value:
                 return True
-        elif len(topic) == 1 and (states := _STATES.get(min(topic))):
-            negated = any(map(is_negation, words))
-            if states[value == negated].search(Text(clause).spaced):
-                return True
+        elif words[-2:] == ["is", "on" if value else "off"]:
+            return True
     return False

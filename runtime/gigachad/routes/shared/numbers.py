@@ -25,6 +25,7 @@ _NEGATION = re.compile(
     r"|nicht|kein(?:e[mnrs]?)?|nie|ohne|pas|jamais|sans|nunca|não|niet|geen|не|нет|[不没沒未]"
 )
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX)
+_SCALED = re.compile(rf"(?:((?>{NUMBER.pattern})) ?|\b)({'|'.join(SCALES)})s?\b|\d+", NUMBER.flags)
 _DIGITS = re.compile(r"[\d.].*")
 
 
@@ -36,9 +37,16 @@ def value_of(written: str) -> Decimal:
     return sum((_SPELT.get(word, Decimal()) for word in written.lower().split("-")), Decimal())
 
 
-def scaled(written: str, scale: str | None) -> Decimal:
-    """The value of a match of NUMBER and a word of SCALES, with no spare zeros."""
-    return _EXACT.multiply(value_of(written), SCALES[scale] if scale else 1).normalize(_EXACT)
+def multiplied(text: str) -> str:
+    """With "1.2 million" as 1200000."""
+
+    def plain(found: re.Match[str]) -> str:
+        if not found[2]:
+            return found[0]
+        value = _EXACT.multiply(value_of(found[1] or "1"), SCALES[found[2].lower()])
+        return f"{value.normalize(_EXACT):f}"
+
+    return _SCALED.sub(plain, text)
 
 
 def numbers_in(text: str) -> set[Decimal]:

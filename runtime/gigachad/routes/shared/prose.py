@@ -1,69 +1,58 @@
-"""English that has the task's nouns in it and is still no answer: boilerplate and word salad."""
+"""A sentence that is no answer, whatever it means: a placeholder, a loop, a copy or an echo."""
 
-import re
 from functools import lru_cache
-from itertools import groupby
 
-from gigachad.checks.words import FUNCTION_WORDS, Text, stem, word_set
-from gigachad.routes.shared.vocabulary import EMPTY, STOCK
+from gigachad.checks.filler import is_placeholder, loops, unfilled_slot
+from gigachad.checks.words import Text, strings
+from gigachad.core.faults import Fault
+from gigachad.core.organ import Organ
+from gigachad.core.task import Task
 
-_ENGLISH = word_set("and but how must should the while with yet")
-# No sentence has these. A capital or a hyphen may make a name: "the OR gate", "the into-wind leg".
-_UNGRAMMATICAL = re.compile(
-    r"\b(?:[Tt]he|[Aa]n) (?:the|an?|of|into|onto|and|or|but|is|are|was|must|should|with|from|at"
-    r"|because|unless|although|whereas|whether|yet|it|they)(?=[ .,]|$)(?! (?:gate|operator|key))"
-    r"| (?:of|into|onto|among|with) (?:of|into|onto|among|whereas|unless|although|but|must) "
-    r"| (?:the|an|and|or|but|because|whereas|unless|although)[.!]?$"
-)
-_JOINS_TWO_SIDES = word_set(
-    """also although and as both but conflicting contradictory either except however nor opposing
-    opposite or otherwise plus simultaneously still than then though unless until versus vs when
-    whereas while whilst without yet"""
-)
-_SEPARATOR = re.compile(r"[,;:/&+=<>→↔—–]|[.!?] \w| - ")
-_HEAP = 9
+_MOSTLY = 0.6
+_read = lru_cache(maxsize=256)(Text)
 
 
-def is_english(*texts: Text) -> bool:
-    """The rules here know no other grammar. A terse task may show its language by the answer."""
-    return any(not _ENGLISH.isdisjoint(text.vocabulary) for text in texts)
+class Shown:
+    """What the model was shown, and so may have copied: the task, and the organ's examples."""
+
+    def __init__(self, task: Task, organ: Organ) -> None:
+        self.task = Text(task.input)
+        # On an example's own problem, that example's answer is a right one.
+        others = [one for one in organ.examples if not self.task.holds(_read(one.input))]
+        self._examples = [_read(s) for one in others for s in (one.input, *strings(one.output))]
+
+    def fault(
+        self, text: Text, place: str, field: str | None, *, idea: bool = False
+    ) -> Fault | None:
+        """A statement of the problem may quote it, in an example's pattern. An `idea` may not."""
+        if self.is_placeholder(text):
+            return Fault("placeholder", f"{place} is a placeholder", field)
+        if loops(text):
+            return Fault("loop", f"{place} repeats itself", field)
+        if any(self._copies(text, shown, idea) for shown in self._examples if len(shown.words) > 3):
+            return Fault("copied_example", f"{place} is copied from an example", field)
+        if adds_nothing(text, self.task) or (idea and self.task.holds(text)):
+            return Fault("echo", f"{place} only repeats the task", field)
+        return None
+
+    def is_placeholder(self, text: Text) -> bool:
+        slot = unfilled_slot(text.raw, self.task.raw)
+        return not text.words or is_placeholder(text.raw) or slot is not None
+
+    def is_an_examples(self, text: Text) -> bool:
+        """Whether an example has these very words, and the task does not."""
+        return any(text.words == shown.words for shown in self._examples) and not (
+            text.stems <= self.task.stems
+        )
+
+    def _copies(self, text: Text, shown: Text, idea: bool) -> bool:
+        if text.holds(shown):
+            return True
+        is_adapted = not idea and bool((text.stems - shown.stems) & self.task.stems)
+        return not is_adapted and text.likeness(shown) >= _MOSTLY
 
 
-def is_boilerplate(text: Text, task: Text) -> bool:
-    """Stock words around one name from the task: "Better pump performance involves trade-offs"."""
-    stock = sum(map(_is_stock, text.vocabulary - FUNCTION_WORDS - task.vocabulary))
-    if stock < 2:
-        return False
-    named = [
-        list(run) for is_name, run in groupby(text.words, lambda w: _names(w, task)) if is_name
-    ]
-    names = {word for run in named for word in run}
-    new = {word for word in names if stem(word) not in task.stems}
-    # A long string of stock words is not redeemed by one stray noun.
-    return len(set(map(tuple, named))) <= 1 + stock // 5 and len(new) <= stock // 4
-
-
-@lru_cache(maxsize=1 << 14)
-def _is_stock(word: str) -> bool:
-    return stem(word, whole=True) in STOCK or stem(word) in EMPTY
-
-
-def _names(word: str, task: Text) -> bool:
-    if word in FUNCTION_WORDS or stem(word) in EMPTY:
-        return False
-    return stem(word) in task.stems or stem(word, whole=True) not in STOCK
-
-
-def is_salad(text: Text, task: Text) -> bool:
-    if not is_english(task, text):
-        return False
-    if len(text.words) < _HEAP or not FUNCTION_WORDS.isdisjoint(text.vocabulary):
-        return _UNGRAMMATICAL.search(text.raw) is not None
-    from_task = 2 * len(text.stems & task.stems) > len(text.stems - EMPTY)
-    return from_task and not _SEPARATOR.search(text.raw)
-
-
-def is_one_sided(text: Text, task: Text) -> bool:
-    """One plain clause, such as "The mast must stay hidden", cannot hold two demands."""
-    joined = not _JOINS_TWO_SIDES.isdisjoint(text.vocabulary) or _SEPARATOR.search(text.raw)
-    return not joined and is_english(task, text)
+def adds_nothing(text: Text, earlier: Text) -> bool:
+    """Whether it is the earlier text again, with at most a word's difference at the ends."""
+    shorter, longer = sorted((text, earlier), key=lambda one: len(one.words))
+    return longer.holds(shorter) and len(longer.stems - shorter.stems) <= 1

@@ -1,17 +1,16 @@
-"""The free-text routes: `chat`, and `identity`, which must hold a persona."""
+"""The `identity` route: a reply that holds the persona."""
 
 import re
 from collections.abc import Iterator
 
-from gigachad.checks.filler import is_placeholder, loops, sentences
-from gigachad.checks.leaks import find_leaks
 from gigachad.checks.words import Text
 from gigachad.core.faults import Fault, brief, verdict_of
 from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
-from gigachad.routes.shared.persona_leaks import persona_text
+from gigachad.routes.identity.leaks import persona_text
+from gigachad.routes.shared.replies import reply_faults
 
 _NAME = r"([A-Z][\w-]{1,40})"
 _PERSONA_NAME = re.compile(rf"(?i:you are|you're|your name is|called|named) {_NAME}")
@@ -32,33 +31,9 @@ _ASKS_NAME = re.compile(
 
 
 @declare(version=1)
-def verify_chat(output: str, task: Task, organ: Organ) -> Verdict:
-    return verdict_of(_reply_faults("chat", output, task, organ))
-
-
-@declare(version=1)
 def verify_identity(output: str, task: Task, organ: Organ) -> Verdict:
     text = Text(output.replace("’", "'"))
-    return verdict_of(
-        [
-            *_reply_faults("identity", output, task, organ),
-            *_persona_faults(text, task, organ),
-        ]
-    )
-
-
-def _reply_faults(route: str, output: str, task: Task, organ: Organ) -> Iterator[Fault]:
-    for leak in find_leaks(organ, output, task):
-        yield Fault("leak", f"the answer gives away {brief(leak)}")
-    text = Text(output)
-    # A greeting may be returned in the same words.
-    if text.words == Text(task.input).words and (route == "identity" or len(text.words) > 2):
-        yield Fault("echo", "the answer only repeats the question")
-    if is_placeholder(text.raw) and text.raw.strip() not in task.input:
-        yield Fault("placeholder", "the answer is a placeholder")
-    said = [sentence for sentence in sentences(text.raw) if " " in sentence]
-    if loops(text, share=0.5) or (said and 3 * len(set(said)) <= len(said)):
-        yield Fault("loop", "the answer repeats itself")
+    return verdict_of([*reply_faults(output, task, organ), *_persona_faults(text, task, organ)])
 
 
 def _persona_faults(text: Text, task: Task, organ: Organ) -> Iterator[Fault]:

@@ -5,12 +5,8 @@ from functools import cache
 
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
+from gigachad.routes.shared.replies import turn_markers
 
-_TURN = re.compile(
-    r"\bim_(?:start|end)\b(?!\|)|^### (?:Instruction|Response|Human|Assistant):"
-    r"|^(?:assistant|system|user)$(?=\n.)",
-    re.MULTILINE,
-)
 _BASE_NAME = re.compile(
     r"(?<![a-z])(?:smol ?lm|hugging[ -]?face|qwen|tongyi|alibaba|chat ?gpt|gpt(?=-?\d|\b)|openai"
     r"|anthropic|deepseek|deepmind|tinyllama|meta ai|phi-\d)|通义|千问|阿里"
@@ -25,13 +21,8 @@ _NOT_A_NAME = re.compile(
 )
 
 
-def turn_markers(output: str, task: Task, organ: Organ, model_name: str) -> list[str]:
-    """What a chat template's turns leave in a reply, once its control tokens are stripped."""
-    return [marker for marker in _TURN.findall(output) if marker not in task.input]
-
-
 def base_names(output: str, task: Task, organ: Organ, model_name: str) -> list[str]:
-    """Those, and the base model's name or maker, unless the persona itself uses it."""
+    """Turn markers, and the base model's name or maker, unless the persona itself uses it."""
     patterns = (_BASE_NAME, *_spec_patterns(model_name))
     names = [name for pattern in patterns for name in pattern.findall(output)]
     own = persona_text(organ).casefold()
