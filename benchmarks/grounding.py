@@ -1,35 +1,47 @@
-"""How often the engineering verifiers err on answers that no rule was fitted to.
+"""What the checks can and cannot tell, on model-written answers that they were not fitted to.
 
-python benchmarks/grounding.py
+    python benchmarks/grounding.py [--claims]
+
+`--claims` also scores the near misses of `claim_extractor` by entailment, which loads a model.
 """
 
+import argparse
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 
 from gigachad import verify
-from gigachad.core.files import read_text
 
-ANSWERS = Path(__file__).parent.parent / "tests" / "verifiers" / "fresh_answers.jsonl"
+CASES = Path(__file__).parent.parent / "tests" / "routes"
+
+
+def rows(name: str) -> list[dict[str, Any]]:
+    return list(map(json.loads, (CASES / name).read_text(encoding="utf-8").splitlines()))
 
 
 def main() -> None:
-    rows = [r for r in map(json.loads, read_text(ANSWERS).splitlines()) if r["set"] == "held_out"]
-    tasks = {row["task"] for row in rows}
-    errors: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for row in rows:
-        route, output = row["route"], row["output"]
-        passed = verify(route, output, row["task"]).ok
-        if row["good"]:
-            errors["good, rejected", route].append(not passed)
-            elsewhere = (verify(route, output, task).ok for task in tasks - {row["task"]})
-            errors["good, accepted for another task", route] += elsewhere
-        else:
-            errors["wrong, accepted", row["kind"]].append(passed)
-    table = [(*key, sum(wrong), len(wrong)) for key, wrong in sorted(errors.items())]
-    print(tabulate(table, ("answers", "route or kind", "errors", "of")))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--claims", action="store_true")
+    with_model = parser.parse_args().claims
+    passed: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for row in rows("fresh_answers.jsonl"):
+        if row["set"] == "held_out":
+            key = ("good", row["route"]) if row["good"] else ("wrong", row["kind"])
+            passed[key].append(verify(row["route"], row["output"], row["task"]).ok)
+    for row in rows("near_misses.jsonl"):
+        if row["route"] != "claim_extractor":
+            continue
+        tasks = {"claims, by the check": row["task"]}
+        if with_model:
+            tasks["claims, with `context`"] = {"input": row["task"], "context": row["task"]}
+        for name, task in tasks.items():
+            for label in ("good", "wrong"):
+                passed[label, name] += (verify(row["route"], one, task).ok for one in row[label])
+    table = [(*key, sum(oks), len(oks)) for key, oks in sorted(passed.items())]
+    print(tabulate(table, ("answers", "route or kind", "passed", "of")))
 
 
 if __name__ == "__main__":

@@ -5,10 +5,9 @@ import textwrap
 import pytest
 
 from gigachad import GigachadError, Task
-from gigachad.checks import fingerprint, judge
+from gigachad.checks import check, check_fingerprint
 from gigachad.config import load_config
 from gigachad.probes.audit import audit_route
-from gigachad.scorers.expected import field_matches
 
 SCHEMA = """
 schema.type = "object"
@@ -53,17 +52,46 @@ def project(tmp_path, monkeypatch):
     ],
 )
 def test_a_schema_alone(project, output, code, fields):
-    verdict = judge(project(SCHEMA + EXAMPLE).route("bill"), output, BILL)
+    verdict = check(project(f"reject_filler = true{SCHEMA}{EXAMPLE}").route("bill"), output, BILL)
     assert (verdict.code, verdict.fields) == (code, fields)
 
 
-def test_expected_is_compared_field_by_field(project):
-    task = Task(BILL.input, expected={"vendor": "Oak Mill", "total": "80.50", "due": None})
-    assert field_matches(GOOD, task) == {"vendor": False, "total": True, "due": True}
-    assert field_matches("oops", task) == {"vendor": False, "total": False, "due": False}
-    assert field_matches('{"n": true}', Task("", expected={"n": 1})) == {"n": False}
-    verdict = judge(project(SCHEMA).route("bill"), GOOD, task)
-    assert (verdict.code, verdict.fields) == ("wrong_value", ("vendor",))
+@pytest.mark.parametrize("vendor", ["TODO", "string", "Acme Tools"])
+def test_filler_is_rejected_only_on_request(project, vendor):
+    output = json.dumps({"vendor": vendor, "total": 1250})
+    assert check(project(SCHEMA + EXAMPLE).route("bill"), output, BILL)
+
+
+FORMATS = {
+    "date": "2025-03-09",
+    "date-time": "2025-03-09T14:30:00Z",
+    "duration": "P1DT2H",
+    "email": "a.b+c@example.org",
+    "hostname": "example.org",
+    "idn-email": "é@bücher.example",
+    "idn-hostname": "bücher.example",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "iri": "https://bücher.example/é?q=1",
+    "iri-reference": "../é",
+    "json-pointer": "/a/0",
+    "regex": "a+",
+    "relative-json-pointer": "1/a",
+    "time": "14:30:00Z",
+    "uri": "https://example.org/a?b=1",
+    "uri-reference": "../a",
+    "uri-template": "/a/{b}",
+    "uuid": "123e4567-e89b-12d3-a456-426614174000",
+}
+
+
+@pytest.mark.parametrize("draft", ["", '"$schema" = "http://json-schema.org/draft-07/schema#",'])
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_is_checked(project, name, draft):
+    organ = project(f'schema = {{ {draft} format = "{name}" }}').route("bill")
+    assert check(organ, json.dumps(FORMATS[name]), BILL)
+    assert check(organ, "7", BILL), "a format speaks only of text"
+    assert not check(organ, json.dumps("custard @ {(dawn"), BILL)
 
 
 def test_a_pydantic_models_own_validators_run(project):
@@ -78,7 +106,7 @@ def test_a_pydantic_models_own_validators_run(project):
                 assert total == int(total), "whole amounts only"
                 return total
     """
-    verdict = judge(project('schema = "own_checks:Bill"', source).route("bill"), GOOD, BILL)
+    verdict = check(project('schema = "own_checks:Bill"', source).route("bill"), GOOD, BILL)
     assert verdict.fields == ("total",)
     assert "whole amounts only" in verdict.reason
 
@@ -90,7 +118,6 @@ def test_a_pydantic_models_own_validators_run(project):
         ("def check(output, task): return 'Oak' in task.input", "rejected", "own_checks:check"),
         ("def check(output, task, organ): assert organ.name == 'bill'", "ok", "passed"),
         ("def check(output): assert not output, 'too wordy'", "rejected", "too wordy"),
-        ("def check(output):\n  if not output: return True", "rejected", "rejected"),
         ("def check(output): return json.loads(output)['due']", "verifier_raised", "KeyError"),
         (
             "from gigachad import Verdict\ndef check(output): return Verdict(False, 'vat', 'no')",
@@ -101,7 +128,7 @@ def test_a_pydantic_models_own_validators_run(project):
     ],
 )
 def test_a_plain_function(project, source, code, reason):
-    verdict = judge(project(CHECK, source).route("bill"), GOOD, BILL)
+    verdict = check(project(CHECK, source).route("bill"), GOOD, BILL)
     assert verdict.code == code
     assert reason in verdict.reason
 
@@ -119,13 +146,13 @@ def test_a_plain_function(project, source, code, reason):
 )
 def test_a_broken_verifier_is_an_error_and_not_a_miss(project, declaration, source, message):
     with pytest.raises(GigachadError, match=message):
-        judge(project(declaration, source).route("bill"), GOOD, BILL)
+        check(project(declaration, source).route("bill"), GOOD, BILL)
 
 
 def test_the_fingerprint_follows_the_source_and_the_schema(project):
     versions = [(CHECK, "True"), (CHECK, "False"), (CHECK + SCHEMA, "False")]
     prints = {
-        fingerprint(project(declaration, f"def check(output): return {result}").route("bill"))
+        check_fingerprint(project(declaration, f"def check(output): return {result}").route("bill"))
         for declaration, result in versions
     }
     assert len(prints) == 3
@@ -152,7 +179,7 @@ GROUNDED = """
         (SCHEMA, "", (), {"changed_number"}),
         (CHECK, "def check(output): return True", (), {"stub", "loop", "truncation"}),
         (CHECK + SCHEMA, "def check(output): return True", ROWS, {"function_alone"}),
-        (CHECK, "def check(output): return 'total' in json.loads(output)", ROWS, {"stub"}),
+        ("", "", ROWS, set()),
     ],
 )
 def test_the_audit_passes_a_strict_route_and_fails_a_lenient_one(

@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from gigachad.pipeline.repair.diagnoses import DIAGNOSES
 from llguidance import LLMatcher
 
 import gigachad
@@ -52,7 +51,7 @@ def test_only_the_faulty_field_is_written_again(run):
     assert list(wound.schema["properties"]) == list(first_three)
     assert list(kept(wound)) == list(first_three)[:2]
     assert wound.messages[:-1] == organ.messages[:-1]
-    assert DIAGNOSES["placeholder"] in wound.messages[-1]["content"]
+    assert load_config().helpers["wound"].diagnoses["placeholder"] in wound.messages[-1]["content"]
     assert "Lorem" not in json.dumps([wound.messages, wound.schema])
 
 

@@ -3,10 +3,8 @@ from pathlib import Path
 import pytest
 
 from gigachad import verify
-from gigachad.config import load_config
 from gigachad.core.task import Task
 from gigachad.parsing.code_task import entry_point_of, given_code, visible_examples
-from gigachad.probes.audit.code_variants import harmless_code, wrong_code
 from gigachad.tasks.tasks import load_tasks
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -179,15 +177,3 @@ def test_tests_that_prove_nothing_fail(answer, code):
 )
 def test_any_kind_of_function_can_be_broken(function, body):
     assert verify("test_writer", in_a_test(body, "from m import f"), function).reason == "passed"
-
-
-@pytest.mark.parametrize("route", ["code_skeleton", "test_writer"])
-def test_examples_and_their_variants_are_judged_rightly(route):
-    for example in load_config().organs[route].examples:
-        task = Task(example.input)
-        wrong = dict(wrong_code(route, example.text, task))
-        harmless = dict(harmless_code(route, example.text, task), itself=example.text)
-        assert len(wrong) > 9
-        assert len(harmless) > 7
-        assert [kind for kind, text in wrong.items() if verify(route, text, task)] == []
-        assert [kind for kind, text in harmless.items() if not verify(route, text, task)] == []

@@ -2,11 +2,14 @@ import ast
 import re
 from pathlib import Path
 
+import pytest
+
 import gigachad
-from gigachad import Verdict, verify
-from gigachad.pipeline.repair.diagnoses import DIAGNOSES, diagnose
+from gigachad import load_config
 
 PACKAGE = Path(gigachad.__file__).parent
+CONFIG = load_config()
+SHARED = CONFIG.helpers["wound"].diagnoses
 CODE_ARGUMENT = {"Refusal": 1, "Verdict": 1, "Fault": 0, "_fault_at": 1}
 
 
@@ -26,18 +29,27 @@ def codes_in(path):
                     yield leaf.value
 
 
-def test_every_code_has_a_diagnosis():
-    folders = ("verifiers", "parsing", "sandbox")
+def modules_of(name, seen):
+    """A route's check, with the modules of routes/ that it imports."""
+    path = PACKAGE.parent / f"{name.replace('.', '/')}.py"
+    if name.startswith("gigachad.routes.") and path not in seen:
+        seen.add(path)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                modules_of(node.module, seen)
+    return seen
+
+
+@pytest.mark.parametrize("route", CONFIG.routes)
+def test_a_routes_diagnoses_are_those_of_its_codes(route):
+    organ = CONFIG.route(route)
+    codes = {c for path in modules_of(organ.verifier.split(":")[0], set()) for c in codes_in(path)}
+    # The scorers' codes never steer, and the route of two fields has no operators.
+    unused = {"missing_phrase", "wrong_choice", *["bad_operator"] * ("contradiction" in route)}
+    assert set(organ.diagnoses) == codes - SHARED.keys() - unused
+
+
+def test_every_shared_code_has_a_diagnosis():
+    folders = ("checks", "parsing", "sandbox")
     codes = {c for f in folders for path in (PACKAGE / f).rglob("*.py") for c in codes_in(path)}
-    assert {"too_deep", "echo", "number_changed", "no_code", "weak_tests"} <= codes
-    assert codes - DIAGNOSES.keys() == set()
-
-
-def test_a_diagnosis_does_not_quote_the_answer():
-    verdict = verify("router", "zebra", "Hello")
-    assert "zebra" in verdict.reason
-    assert "zebra" not in diagnose(verdict)
-
-
-def test_an_unknown_code_falls_back_on_its_reason():
-    assert diagnose(Verdict(False, "bad_vat", "VAT must be 20%.")) == "VAT must be 20%."
+    assert {"too_deep", "loop", "no_code"} <= codes <= SHARED.keys()

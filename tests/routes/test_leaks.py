@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from gigachad import Task, verify
-from gigachad.checks import judge
+from gigachad.checks import check
 from gigachad.checks.leaks import find_leaks
 from gigachad.config import load_config
 
@@ -21,19 +21,20 @@ SPEC = "cpu:acme/Falcon3-1B-Instruct"
     ],
 )
 def test_leaks(route, output, leaks):
-    assert find_leaks(route, output, Task("Hello"), SPEC) == leaks
+    assert find_leaks(load_config().organs[route], output, Task("Hello"), SPEC) == leaks
 
 
 def test_a_marker_from_the_task_is_no_leak():
-    assert find_leaks("json_repair", '["<|im_end|>"]', Task("['<|im_end|>']"), SPEC) == ()
+    organ = load_config().organs["json_repair"]
+    assert find_leaks(organ, '["<|im_end|>"]', Task("['<|im_end|>']"), SPEC) == ()
 
 
 def test_a_persona_may_use_its_own_name_but_not_one_that_it_must_hide():
     identity = load_config().organs["identity"]
     persona = replace(identity, prompt="You are Falcon. Never mention Qwen.", examples=())
-    assert find_leaks("identity", "Falcon, once Qwen", Task("Hi"), SPEC, persona) == ("Qwen",)
-    assert judge(persona, "I'm Falcon.", Task("Who are you?"))
-    assert judge(persona, "I'm Gigachad.", Task("Who are you?")).code == "persona_broken"
+    assert find_leaks(persona, "Falcon, once Qwen", Task("Hi"), SPEC) == ("Qwen",)
+    assert check(persona, "I'm Falcon.", Task("Who are you?"))
+    assert check(persona, "I'm Gigachad.", Task("Who are you?")).code == "persona_broken"
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ def check_fingerprint(organ: Organ) -> str:
     """It loads the organ's functions, so a broken one is found before any model is asked."""
     parts = [VERSION, organ.schema, organ.check_schema, organ.reject_filler]
     if organ.verifier:
+        # Two functions may declare the same version.
+        parts.append(organ.verifier.rpartition(":")[2])
         parts.append(verifier_of(organ.verifier, organ.root).function.fingerprint)
     if organ.model_class:
         require_asserts(f"the model {organ.model_class}")

@@ -97,7 +97,9 @@ def _from_good(good: str, task: Task, organ: Organ, kit: Kit) -> Iterator[Varian
         else:
             spoilt += _fields(answer, task, organ)
     elif not kit.has_contract:
-        spoilt += [("echo", task.input), ("keyword_stuffing", keywords(task))]
+        # Where the answer is taken from the task, a graded scorer rightly gives these credit.
+        if not task.has_key or Text(good).stems.isdisjoint(Text(task.input).stems):
+            spoilt += [("echo", task.input), ("keyword_stuffing", keywords(task))]
         if any(is_given(number, task) for number in _NUMBER.findall(good)):
             spoilt.append(("changed_number", _NUMBER.sub(r"37\g<0>", good)))
     yield from (Variant(kind, as_text(value)) for kind, value in spoilt)

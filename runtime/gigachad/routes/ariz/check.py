@@ -86,7 +86,7 @@ def _filler_faults(answer: dict[str, Any], shown: Shown) -> Iterator[Fault | Non
         else:
             items = [Text(" ".join(strings(item))) for item in value]
             yield from (_resource_faults if field == RESOURCES else _move_faults)(items, shown)
-            yield from (_repeat(item, field, said) for item in items)
+            yield from (_repeat(item, field, said) for item in items if len(item.words) > 2)
             if len({item.spaced for item in items}) < len(items):
                 yield Fault("loop", f"{field} has an item twice", field)
 

@@ -84,7 +84,7 @@ class _Source:
         if not any(sentence.has_numbers_of(claim) for sentence in near):
             return Fault("number_changed", "has a number that the source does not give it")
         denied = claim.terms & set().union(*(sentence.denied for sentence in near))
-        if claim.denied and not denied:
+        if claim.denied and (not denied or len(claim.denied) > max(len(s.denied) for s in near)):
             return Fault("negation_changed", "adds a negation")
         affirmed = set().union(*(sentence.terms - sentence.denied for sentence in near))
         if not claim.denied and denied - affirmed:
