@@ -1,82 +1,107 @@
-"""The wound against the alternatives, on the same `ariz` failures that the shim cannot repair.
+"""The wound against the alternatives, on the same `ariz` failures, all scored by the key.
 
-    python benchmarks/rescue.py suites/tasks/rescue.jsonl --split held_out --json OUT.json
+    python benchmarks/rescue.py suites/tasks/rescue.jsonl --json OUT.json --answers OUT.jsonl
 
-Only failures of the profile's own model are used. Loading a model is left out of the times.
+The failures are greedy answers of the profile's own model that fail the check, even after the shim.
+Every method gets the shim's help, and only the check chooses among drafts.
 """
 
 import argparse
 import json
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from tabulate import tabulate
 
 from gigachad import Refusal, Task, repair_json
 from gigachad.backends.protocol import complete
-from gigachad.checks import judge
+from gigachad.checks import check
 from gigachad.config import load_config
 from gigachad.core.model import Model
 from gigachad.core.records import Plan
 from gigachad.core.request import Request
+from gigachad.core.task import task_id
+from gigachad.pipeline.judging import Examiner
 from gigachad.pipeline.models import Models, Overrides
 from gigachad.pipeline.runner import Runner
+from gigachad.pipeline.steps import seed_of
 from gigachad.results.stats import estimate
 from gigachad.tasks.tasks import load_tasks
 from gigachad.tools.ledger import organ_fingerprint
 
 CONFIG = load_config()
 ORGAN = CONFIG.route("ariz")
-Answers = list[tuple[bool, int, str]]
-"""For each task: whether it was rescued, the tokens written, and the answer."""
+SAMPLED = replace(ORGAN, temperature=0.7, top_p=0.95)
+EXAMINER = Examiner(CONFIG)
 
 
-def passes(text: str, task: Task, finish_reason: str = "stop") -> bool:
-    """Every method gets the shim's help."""
+class Answer(NamedTuple):
+    text: str
+    checked: bool
+    tokens: int = 0
+
+
+def shimmed(text: str, task: Task, finish_reason: str, tokens: int = 0) -> Answer:
     with suppress(Refusal):
-        return judge(ORGAN, json.dumps(repair_json(text, ORGAN.schema)), task).ok
-    return judge(ORGAN, text, task, finish_reason).ok
+        text = json.dumps(repair_json(text, ORGAN.schema), ensure_ascii=False)
+        finish_reason = "stop"
+    return Answer(text, check(ORGAN, text, task, finish_reason).ok, tokens)
 
 
-def asked_again(task: Task) -> Request:
+def recorded(task: Task) -> Answer:
+    return shimmed(str(task.output), task, task.extra["finish_reason"])
+
+
+def asked_again(task: Task, seed: int) -> Request:
     request, output = ORGAN.request(task), str(task.output)
-    reason = judge(ORGAN, output, task, task.extra["finish_reason"]).reason
+    reason = check(ORGAN, output, task, task.extra["finish_reason"]).reason
     turn = f"{task.input}\n\nYour answer:\n{output}\n\nIt was rejected: {reason}. Correct it."
     return replace(request, messages=ORGAN.messages(turn))
 
 
-def constrained(task: Task) -> Request:
-    return replace(ORGAN.request(task), schema=ORGAN.repair_schema)
+def best_of(
+    draws: int, models: Models, model: Model, ask: Callable[[Task, int], Request], tasks: list[Task]
+) -> list[Answer]:
+    """Like the wound, it stops drawing for a task once an answer passes the check."""
+    answers = [Answer("", False)] * len(tasks)
+    for draw in range(draws):
+        left = {n: task for n, task in enumerate(tasks) if not answers[n].checked}
+        requests = [
+            ask(task, seed_of(0, task_id(task.input), 0, str(draw))) for task in left.values()
+        ]
+        completions = complete(models.backend(model), requests) if left else []
+        for (n, task), one in zip(left.items(), completions, strict=True):
+            spent = answers[n].tokens + (one.completion_tokens or 0)
+            answers[n] = shimmed(one.text, task, one.finish_reason, spent)
+    return answers
 
 
-def once(
-    models: Models, model: Model, ask: Callable[[Task], Request], tasks: list[Task]
-) -> Answers:
-    answers = complete(models.backend(model), [ask(task) for task in tasks])
-    return [
-        (
-            passes(answer.text, task, answer.finish_reason),
-            answer.completion_tokens or 0,
-            answer.text,
-        )
-        for task, answer in zip(tasks, answers, strict=True)
-    ]
-
-
-def wound(models: Models, tasks: list[Task], **repair: object) -> Answers:
+def wound(models: Models, tasks: list[Task], **repair: object) -> list[Answer]:
     models.config = replace(CONFIG, repair=replace(CONFIG.repair, **repair))
-    runs = {task.id: [0] for task in tasks}
-    plan = Plan(suite="rescue", policy="escalate", fallback=False, tasks=tasks, runs=runs)
+    plan = Plan(
+        suite="rescue",
+        policy="escalate",
+        fallback=False,
+        recorded_answers=True,
+        tasks=tasks,
+        runs={task.id: [0] for task in tasks},
+    )
     with TemporaryDirectory() as folder:
         runner = Runner(models, [plan], Path(folder, "trace.jsonl"))
         with closing(runner.writer):
             results = {result.task: result for result in runner.results()}
-    return [(r.ok, r.completion_tokens, r.final) for r in (results[task.id] for task in tasks)]
+    assert not any(result.error for result in results.values())
+    ordered = (results[task.id] for task in tasks)
+    return [Answer(one.final, bool(one.checked), one.completion_tokens) for one in ordered]
+
+
+def is_right(answer: Answer, task: Task) -> bool:
+    return EXAMINER.grade(ORGAN, answer.text, task).verdict.ok
 
 
 def main() -> None:
@@ -95,39 +120,39 @@ def main() -> None:
         for task in load_tasks(arguments.failures)
         if (task.route, task.extra["split"]) == ("ariz", arguments.split)
         and task.extra["source"] == small.target
-        and not passes(str(task.output), task, task.extra["finish_reason"])
+        and not recorded(task).checked
     ]
+    was_wrong = [not is_right(recorded(task), task) for task in tasks]
     methods = {
-        "ask again": partial(once, models, small, asked_again),
-        "constrained": partial(once, models, small, constrained),
-        "wound, one draft": partial(wound, models, candidates=(1,)),
+        "no repair": lambda tasks: list(map(recorded, tasks)),
+        "ask again": partial(best_of, 1, models, small, asked_again),
+        "plain once": partial(best_of, 1, models, small, SAMPLED.request),
+        "plain best of 8": partial(best_of, 8, models, small, SAMPLED.request),
+        "wound once": partial(wound, models, candidates=(1,)),
         "wound": partial(wound, models),
-        "wound with critic": partial(wound, models, critic=True),
-        "fallback": partial(once, models, large, ORGAN.request),
+        "fallback": partial(best_of, 1, models, large, ORGAN.request),
     }
-    figures, texts = {}, {}
+    figures, lines = {}, []
     for name in arguments.only or methods:
-        warm_up = replace(ORGAN, max_tokens=1, constrain=True).request(tasks[0])
-        complete(models.backend(large if name == "fallback" else small), [warm_up])
-        started = time.perf_counter()
         answers = methods[name](tasks)
-        figures[name] = estimate([ok for ok, _, _ in answers]) | {
-            "rescued": sum(ok for ok, _, _ in answers),
-            "tokens": sum(tokens for _, tokens, _ in answers),
-            "seconds": round(time.perf_counter() - started, 1),
+        right = list(map(is_right, answers, tasks))
+        figures[name] = estimate(right) | {
+            "checked": sum(answer.checked for answer in answers),
+            "right": sum(right),
+            "wrong_before": sum(was_wrong),
+            "rescued": sum(was and now for was, now in zip(was_wrong, right, strict=True)),
+            "tokens": sum(answer.tokens for answer in answers),
         }
-        texts[name] = [[t.input, ok, text] for t, (ok, _, text) in zip(tasks, answers, strict=True)]
+        for task, answer, ok in zip(tasks, answers, right, strict=True):
+            row = {"method": name, "id": task.id, "checked": answer.checked, "right": ok}
+            lines.append(json.dumps(row | {"output": answer.text}) + "\n")
     print(tabulate([{"method": name} | row for name, row in figures.items()], "keys"))
     if arguments.json:
-        about: dict[str, object] = {
-            "model": small.spec,
-            "fallback": large.spec,
-            "split": arguments.split,
-        }
-        about |= {"fingerprint": organ_fingerprint(CONFIG, ["ariz"])}
-        arguments.json.write_text(json.dumps(about | {"methods": figures}, indent=1) + "\n")
+        about = {"model": small.spec, "fallback": large.spec, "split": arguments.split}
+        evidence = about | {"fingerprint": organ_fingerprint(CONFIG, ["ariz"]), "methods": figures}
+        arguments.json.write_text(json.dumps(evidence, indent=1) + "\n")
     if arguments.answers:
-        arguments.answers.write_text(json.dumps(texts, indent=1))
+        arguments.answers.write_text("".join(lines))
 
 
 if __name__ == "__main__":

@@ -43,4 +43,4 @@ def _is_email(text: str, host: str) -> bool:
 
 def _is_iri(text: str, uri: str) -> bool:
     """Mapped to a URI, as in RFC 3987. jsonschema's own helper takes over a second to import."""
-    return _LATEST.conforms(_BEYOND_ASCII.sub(lambda found: quote(found[0]), text), uri)
+    return bool(_LATEST.conforms(_BEYOND_ASCII.sub(lambda found: quote(found[0]), text), uri))
