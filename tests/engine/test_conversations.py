@@ -65,7 +65,8 @@ def test_a_template_that_knows_tools_gives_what_transformers_does(tmp_path, argu
 @pytest.mark.parametrize("template", [TEMPLATE, ALTERNATES])
 def test_a_template_that_does_not_is_given_them_as_text(tmp_path, template):
     text = rendered(tmp_path, template, conversation())
-    assert text.index("Be brief.") < text.index(json.dumps(WEATHER)) < text.index("Is it cold?")
+    tool = f"weather\nArguments: {json.dumps(WEATHER['parameters'])}\nCall: <tool_call>"
+    assert text.index("Be brief.") < text.index(tool) < text.index("Is it cold?")
     assert f"assistant\n{CALL}<|im_end|>" in text
     assert "user\n<tool_response>\n4 degrees\n</tool_response><|im_end|>" in text
 

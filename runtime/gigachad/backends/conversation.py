@@ -9,10 +9,11 @@ from gigachad.core.errors import BackendError, Refusal
 from gigachad.core.request import Message
 from gigachad.parsing.tool_calls import Tool, ToolCall, as_text, as_tool, calls_in
 
-_TOOLS = """You can call these tools:
+_TOOLS = """You can call these tools.
+
 {}
 
-To call one, write <tool_call>{{"name": NAME, "arguments": {{...}}}}</tool_call>"""
+To use a tool, reply with its call, with the values filled in."""
 
 
 class Conversation(NamedTuple):
@@ -34,6 +35,11 @@ def read_conversation(messages: list[Message], tools: list[Tool]) -> Conversatio
     for function in (tool["function"] for tool in tools):
         if not (isinstance(function, dict) and isinstance(function.get("name"), str)):
             raise BackendError("a tool has no `name`")
+        parameters = function.get("parameters") or {}
+        if not (
+            isinstance(parameters, dict) and isinstance(parameters.get("properties", {}), dict)
+        ):
+            raise BackendError(f"the `parameters` of {function['name']} are not a JSON Schema")
     if not messages:
         raise BackendError("there are no messages")
     return Conversation([_turn(message) for message in messages], tools)
@@ -141,11 +147,19 @@ def _results_as_text(chat: Conversation) -> Conversation:
 def _tools_as_text(chat: Conversation) -> Conversation:
     if not chat.tools:
         return chat
-    listed = (json.dumps(tool["function"], ensure_ascii=False) for tool in chat.tools)
-    text, turns = _TOOLS.format("\n".join(listed)), chat.turns
+    listed = (_describe(tool["function"]) for tool in chat.tools)
+    text, turns = _TOOLS.format("\n\n".join(listed)), chat.turns
     if turns[0]["role"] == "system":
         text, turns = f"{turns[0]['content']}\n\n{text}".lstrip(), turns[1:]
     return Conversation([{"role": "system", "content": text}, *turns], [])
+
+
+def _describe(function: dict[str, Any]) -> str:
+    """Not as one JSON object, which a small model copies in place of a call."""
+    name, parameters = function["name"], function.get("parameters") or {}
+    example = as_text([ToolCall(name, dict.fromkeys(parameters.get("properties") or (), "..."))])
+    heading = ": ".join(filter(None, [name, str(function.get("description") or "")]))
+    return f"{heading}\nArguments: {json.dumps(parameters, ensure_ascii=False)}\nCall: {example}"
 
 
 def _without_system(chat: Conversation) -> Conversation:

@@ -95,7 +95,7 @@ def tokenizer_folder(folder: Path) -> Path:
 
 def load_model(folder: Path, adapter: Path | None) -> Any:
     library, place = import_module("transformers"), device()
-    with explained(folder), _without_adapter(folder) as view:
+    with explained(folder), _without_adapter(folder) as view, _without_bars():
         model, report = library.AutoModelForCausalLM.from_pretrained(
             view,
             dtype="float32" if place.type == "cpu" else "auto",
@@ -123,6 +123,18 @@ def _without_adapter(folder: Path) -> Iterator[Path]:
             if path.name not in checkpoint.ADAPTER_FILES:
                 Path(view, path.name).symlink_to(path.absolute())
         yield Path(view)
+
+
+@contextmanager
+def _without_bars() -> Iterator[None]:
+    logging = import_module("transformers.utils.logging")
+    shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            logging.enable_progress_bar()
 
 
 def _attach(model: Any, folder: Path) -> None:
