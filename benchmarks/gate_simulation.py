@@ -1,147 +1,160 @@
-"""How often the noisy rule turns a suite red, by seeded simulation. It measures no time.
+"""How often the gates are wrong about a noisy model, through pytest with default options.
 
-    python benchmarks/gate_simulation.py [--trials 2000]
+    python benchmarks/gate_simulation.py [--trials N] [--json FILE]
 
-Each trial draws new tasks, a baseline and a run, and passes them through the comparison that
-the gates use. A trial is red where either of the suite's two comparisons fails.
+Each trial draws 30 tasks, records a baseline, and then gates the same model and a worse one.
 """
 
 import argparse
+import io
+import json
+import sys
+from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from types import ModuleType
+from typing import Any
 
+import pytest
 from tabulate import tabulate
 
-from gigachad.core.settings import Gates
-from gigachad.results.comparison import Comparison, RateChange
-from gigachad.results.scores import Case, Scores, TaskScores
+from gigachad import Request
 from gigachad.results.stats import wilson
 
-Chances = list[float]
-REPAIR_CHANCE = 0.5
-DROP = 0.15
+TASKS = 30
+CONFIG = """\
+[profiles.default]
+model = "python:simulated:model"
+
+[organs.coin]
+prompt = ""
+schema = {{ type = "object" }}
+
+[suites.coins]
+tasks = "tasks.jsonl"
+route = "coin"
+policy = "{policy}"
+"""
+TEST = "import pytest\n\n@pytest.mark.coins\ndef test_coin(outcome):\n    outcome.check()\n"
 
 
 def mixed(random: Random) -> float:
-    """Half of the tasks are easy, a fifth hard, and the rest anywhere between."""
-    low, high = random.choices([(0.9, 1.0), (0.0, 0.1), (0.1, 0.9)], [5, 2, 3])[0]
+    """Half of the tasks are easy, a fifth are hard, and the rest are anywhere between."""
+    low, high = random.choices([(0.9, 1), (0, 0.1), (0.1, 0.9)], [5, 2, 3])[0]
     return random.uniform(low, high)
 
 
 DIFFICULTIES: dict[str, Callable[[Random], float]] = {
     "mixed": mixed,
-    "coin tosses": lambda random: 0.5,
-    "mostly hard": lambda random: random.uniform(0.0, 0.15),
+    "uniform": lambda random: random.random(),
+}
+SETUPS = [("mixed", "organ_only"), ("uniform", "organ_only"), ("mixed", "escalate")]
+
+
+def spread(chances: list[float], drop: float) -> list[float]:
+    return [chance * max(0, 1 - drop * TASKS / sum(chances)) for chance in chances]
+
+
+def whole_tasks(chances: list[float], drop: float) -> list[float]:
+    lost = [
+        min(chance, max(0, drop * TASKS - sum(chances[:at]))) for at, chance in enumerate(chances)
+    ]
+    return [chance - part for chance, part in zip(chances, lost, strict=True)]
+
+
+CHANGES: dict[str, Callable[[list[float]], list[float]]] = {
+    "none": lambda chances: chances,
+    "10 points, spread": lambda chances: spread(chances, 0.10),
+    "15 points, spread": lambda chances: spread(chances, 0.15),
+    "15 points, whole tasks": lambda chances: whole_tasks(chances, 0.15),
 }
 
 
-def thinned(chances: Chances) -> Chances:
-    """Every task gets harder in proportion, by 15 points in all."""
-    kept = 1 - DROP * len(chances) / sum(chances)
-    return [chance * kept for chance in chances]
+class Simulated(ModuleType):
+    """A model that, like a server, ignores its seed. A repair succeeds as often as a first try."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__("simulated")
+        self.random, self.calls = Random(seed), 0
+        self.chances: list[float] = []
+
+    def model(self, request: Request) -> str:
+        self.calls += 1
+        return "{}" if self.random.random() < self.chances[int(request.task)] else "no"
 
 
-def broken(chances: Chances) -> Chances:
-    """A few tasks are lost outright, by 15 points in all: the hardest drop to tell from noise."""
-    due, after = DROP * len(chances), []
-    for chance in chances:
-        taken = min(chance, due)
-        after.append(chance - taken)
-        due -= taken
-    return after
+def run(root: Path, *words: str) -> bool:
+    """Whether pytest was red."""
+    quiet = [
+        "-q",
+        "--tb=no",
+        "-p",
+        "no:cacheprovider",
+        "--import-mode=importlib",
+        "-p",
+        "no:benchmark",
+    ]
+    with (
+        redirect_stdout(io.StringIO()),
+        redirect_stderr(io.StringIO()),
+        TemporaryDirectory() as out,
+    ):
+        status = pytest.main([str(root / "test_coins.py"), f"--gigachad-out={out}", *quiet, *words])
+    if status not in (0, 1):
+        raise RuntimeError(f"pytest ended with {status!r}")
+    return status == 1
 
 
-CHANGES: dict[str, Callable[[Chances], Chances]] = {
-    "none": list,
-    "15 points, spread": thinned,
-    "15 points, whole tasks": broken,
-    "collapse to 10%": lambda chances: [min(chance, 0.1) for chance in chances],
-}
-
-
-class Scenario(NamedTuple):
-    change: str
-    difficulty: str
-    tasks: int
-    baseline_runs: int
-    runs: int
-    copied: bool = False
-    """A task's runs repeat one answer, as those of a greedy model on another CPU do."""
-
-
-SCENARIOS = [
-    Scenario("none", "mixed", 30, 1, 1),
-    Scenario("none", "mixed", 30, 5, 5),
-    Scenario("none", "mixed", 100, 5, 5),
-    Scenario("none", "mixed", 30, 5, 1),
-    Scenario("none", "mixed", 30, 1, 5),
-    Scenario("none", "mixed", 100, 5, 5, copied=True),
-    Scenario("none", "mostly hard", 30, 5, 1),
-    Scenario("none", "coin tosses", 8, 1, 1),
-    Scenario("none", "coin tosses", 100, 1, 1),
-    Scenario("none", "coin tosses", 100, 5, 5),
-    Scenario("15 points, spread", "mixed", 100, 5, 5),
-    Scenario("15 points, whole tasks", "mixed", 100, 5, 5),
-    Scenario("15 points, spread", "mixed", 30, 5, 5),
-    Scenario("15 points, spread", "mixed", 30, 1, 1),
-    Scenario("collapse to 10%", "mixed", 30, 1, 1),
-    Scenario("collapse to 10%", "mixed", 30, 5, 1),
-]
-
-
-def draw(chances: Chances, runs: int, copied: bool, random: Random) -> Scores:
-    def case(chance: float) -> Case:
-        if random.random() < chance:
-            return Case(True, "organ", 1, 0)
-        # Repair does not depend on the change, so it hides part of the drop from `pass_rate`.
-        return Case(False, "wound" if random.random() < REPAIR_CHANCE else "miss", 2, 0)
-
-    def task(chance: float) -> TaskScores:
-        cases = [case(chance)] * runs if copied else [case(chance) for _ in range(runs)]
-        return TaskScores.of("", dict(enumerate(cases)))
-
-    return Scores(
-        suite="simulated",
-        policy="escalate",
-        fallback=False,
-        seed=0,
-        repeatable=False,
-        organ_repeatable=False,
-        instruction_set="",
-        fingerprint={},
-        seconds_per_case=0.0,
-        tasks={str(number): task(chance) for number, chance in enumerate(chances)},
-    )
-
-
-def share_red(scenario: Scenario, trials: int, seed: int = 0) -> float:
-    random = Random(f"{seed} {scenario}")
-    red = 0
-    for _ in range(trials):
-        chances = [DIFFICULTIES[scenario.difficulty](random) for _ in range(scenario.tasks)]
-        old = draw(chances, scenario.baseline_runs, scenario.copied, random)
-        new = draw(CHANGES[scenario.change](chances), scenario.runs, scenario.copied, random)
-        changes = Comparison(old, new, Gates().margin).rates.values()
-        red += any(isinstance(change, RateChange) and change.worse for change in changes)
-    return red / trials
+def measure(difficulty: str, policy: str, trials: int) -> list[dict[str, Any]]:
+    model = sys.modules["simulated"] = Simulated(seed=1)
+    red, calls = Counter[str](), Counter[str]()
+    with TemporaryDirectory() as folder:
+        root = Path(folder)
+        (root / "gigachad.toml").write_text(CONFIG.format(policy=policy))
+        (root / "test_coins.py").write_text(TEST)
+        (root / "tasks.jsonl").write_text("".join(f'{{"input": "{n}"}}\n' for n in range(TASKS)))
+        for _ in range(trials):
+            chances = [DIFFICULTIES[difficulty](model.random) for _ in range(TASKS)]
+            (root / "baselines/default/coins.json").unlink(missing_ok=True)
+            for name in ("update", *CHANGES):
+                model.chances, model.calls = CHANGES.get(name, list)(chances), 0
+                red[name] += run(root, *["--gigachad-update"] * (name == "update"))
+                calls[name] += model.calls
+    return [
+        {
+            "difficulty": difficulty,
+            "policy": policy,
+            "change": name,
+            "trials": trials,
+            "red": red[name] / trials,
+            "calls": calls[name] / trials,
+        }
+        for name in calls
+    ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--trials", type=int, default=300)
+    parser.add_argument("--json", type=Path)
     arguments = parser.parse_args()
-    rows = []
-    for scenario in SCENARIOS:
-        share = share_red(scenario, arguments.trials, arguments.seed)
-        low, high = wilson(share, arguments.trials)
-        difficulty = scenario.difficulty + (", runs copied" if scenario.copied else "")
-        runs = f"{scenario.baseline_runs}, {scenario.runs}"
-        red = f"{share:.2%} ({low * 100:.2f}-{high * 100:.2f})"
-        rows.append([scenario.change, difficulty, scenario.tasks, runs, red])
-    headers = ["Change", "Difficulty", "Tasks", "Runs: baseline, now", "Red (95% interval)"]
-    print(tabulate(rows, headers, tablefmt="github"))
+    rows = [row for setup in SETUPS for row in measure(*setup, arguments.trials)]
+    cells = [
+        [
+            *(row[key] for key in ("difficulty", "policy", "change")),
+            "{:.1%} ({:.1%}-{:.1%})".format(row["red"], *wilson(row["red"], row["trials"])),
+            round(row["calls"]),
+        ]
+        for row in rows
+    ]
+    print(
+        tabulate(cells, ["Difficulty", "Policy", "Change", "Red (95% interval)", "Calls"], "github")
+    )
+    if arguments.json:
+        arguments.json.write_text(json.dumps({"stand_in": True, "rows": rows}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

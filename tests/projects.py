@@ -51,6 +51,7 @@ for _name in (
     "pytest_gigachad.activation",
     "pytest_gigachad.session",
     "filelock",
+    "gigachad.results.graded",
     "jsonschema",
     "tabulate",
 ):
@@ -61,6 +62,7 @@ class Project:
     def __init__(self, pytester):
         self.pytester, self.root = pytester, pytester.path
         self.out = self.root / "out"
+        self.baseline = self.root / "baselines" / "default" / "words.json"
         self.write("pytest.ini", _INI)
         self.write("model.py", Path(__file__).with_name("scripted_model.py").read_text())
         self.write("test_words.py", TEST)
@@ -69,6 +71,11 @@ class Project:
 
     def write(self, name, text):
         (self.root / name).write_text(text)
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        self.write(name, text.replace(old, new))
 
     def configure(self, more="", *swap):
         """`more` continues the table of the suite. `swap` is an old text and a new one."""
@@ -107,6 +114,11 @@ class Project:
                     os.killpg(process.pid, 9)
         return pytest.RunResult(process.returncode, output.splitlines(), [], 0)
 
+    def unfinish(self):
+        """As if the run had been killed just before it was judged."""
+        path = self.out / "trace.jsonl"
+        path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+
     def log(self, name="calls.log"):
         """The lines logged since the last look."""
         path = self.root / name
@@ -144,13 +156,15 @@ class Project:
             node.id: (node.output, node.chain, node.conductance_before, node.conductance_after)
             for node in self.trace.nodes.values()
         }
-        return self.rows, steps, self.trace.choices, self.gates
+        return [row | {"model": None} for row in self.rows], steps, self.trace.choices, self.gates
 
 
 @pytest.fixture
 def project(pytester, monkeypatch):
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     monkeypatch.setenv("COLUMNS", "200")
+    # A module that is rewritten within a second, at the same length, would be read from its cache.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     return Project(pytester)
 
 

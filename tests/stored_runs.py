@@ -105,7 +105,7 @@ class Run:
         return names | {"task_id": task_id(task.input), "route": task.route}
 
     def step(self, task, stage, output, verdict, *, run=0, **fields):
-        asked = stage not in ("shim", "wound")
+        asked = stage not in ("shim", "wound") and not (stage == "organ" and task.output)
         prompt = [{"role": "system", "content": "Add."}, {"role": "user", "content": task.input}]
         usual = {
             "id": f"n{len(self.writer.trace.nodes)}",

@@ -92,4 +92,44 @@ def test_every_key_is_documented():
     page = (Path(__file__).parent.parent / "docs" / "configuration.md").read_text()
     tables = (Config, Profile, Organ, Example, Suite, Gates, Repair)
     keys = {key for table in tables for key in table.__struct_fields__}
-    assert keys - set(re.findall(r"`\[?(\w+)", page)) <= {"name", "root", "model_class"}
+    assert keys - set(re.findall(r"`\[?(\w+)", page)) <= {
+        "name",
+        "root",
+        "model_class",
+        "origin",
+        "helpers",
+    }
+
+
+def test_an_organ_with_its_own_check_inherits_nothing_whatever_its_name(tmp_path):
+    own = 'prompt = "Route it."\nschema = { type = "object" }\n'
+    config = load(tmp_path, f"[organs.router]\n{own}[organs.wound]\n{own}")
+    for name in ("router", "wound"):
+        organ = config.route(name)
+        assert (organ.examples, organ.max_tokens, organ.verifier) == ((), 256, None)
+    assert config.helpers["wound"].temperature
+
+
+def test_extends_inherits_from_an_installed_organ_or_the_projects_own(tmp_path):
+    text = '[organs.b]\nextends = "a"\nmax_tokens = 9\n[organs.a]\nextends = "router"\nmatch = "x"'
+    config = load(tmp_path, text)
+    organ = config.route("b")
+    assert (organ.examples, organ.max_tokens, organ.match) == (
+        config.route("router").examples,
+        9,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[organs.a]\nextends = "b"\n[organs.b]\nextends = "a"', "leads back"),
+        ('[organs.a]\nextends = "routr"', "did you mean 'router'"),
+        ('[organs.ariz]\nverifier = "own:check"', 'add extends = "ariz"'),
+        ('[suites.a]\nscorers = ["exat"]', "did you mean 'exact'"),
+    ],
+)
+def test_a_bad_reference_says_how_to_mend_it(tmp_path, text, cause):
+    with pytest.raises(GigachadError, match=cause):
+        load(tmp_path, text)

@@ -4,7 +4,7 @@ import pytest
 
 from gigachad.core.task import Task
 from gigachad.core.verdict import PASS, Verdict
-from gigachad.tools.history import judging
+from gigachad.pipeline import judging
 from stored_runs import BROKEN, GOOD, REJECTED, WRONG, Run, project, write_rows
 
 ONE, TWO = Task("2 + 3", "one", "sums"), Task("1 + 4", "two", "sums")
@@ -105,7 +105,7 @@ def test_what_cannot_be_judged_is_named(gigachad):
 
 def test_an_identical_output_is_judged_once(gigachad, monkeypatch):
     judged = []
-    monkeypatch.setattr(judging, "judge", lambda *asked: judged.append(asked[1]) or PASS)
+    monkeypatch.setattr(judging, "check", lambda *asked: judged.append(asked[1]) or PASS)
     with Run("run", [ONE], runs=5) as run:
         for index in range(5):
             run.answered(ONE, run=index)

@@ -137,7 +137,7 @@ def test_a_run_on_another_task_file(real):
 
 
 def test_a_partial_run_is_noted(real):
-    edit(BASELINE, ".*needs-never.*\n", "")
+    edit(BASELINE, r'(?s) *"needs-never.*?]},\n(?= {4}"needs)', "")
     assert classed(figure="5/5") == ("measured runtime", "only 5 of 6 tasks were run")
 
 

@@ -153,8 +153,9 @@ def test_text_that_matches_no_route_is_chat_only_where_a_fallback_is_allowed(pro
     project.write("words.jsonl", '{"input": "Hello say Good morning to you."}')
     project.run()
     assert [(row["route"], row["resolved_by"]) for row in project.rows] == [("chat", "fallback")]
+    project.write("words.jsonl", '{"input": "Hello say Good morning."}\n{"input": "1 organ"}')
     project.run("--gigachad-fallback=none")
-    assert [(row["code"], row["error"]) for row in project.rows] == [("unsupported", None)]
+    assert [row["code"] for row in project.rows] == ["unsupported", "ok"]
 
 
 def test_seeds_differ_by_task_run_stage_and_base(project):

@@ -60,7 +60,7 @@ def test_a_machine_lost_halfway_is_red_and_the_others_finish_its_work(project, s
 
 def test_a_model_that_differs_between_machines_is_refused(project, machines):
     with (machines[0] / "model.py").open("a") as file:
-        file.write("# retrained")
+        file.write("RETRAINED = True")
     result = project.spawn("--dist=load", *map(tx, machines))
     assert "differs between machines, in: source" in refusal(result)
 

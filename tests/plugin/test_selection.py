@@ -54,7 +54,7 @@ def test_a_path_or_an_option_also_selects(project, words):
     assert len(project.log()) == 3
     [folder] = (project.root / "reports" / "runs").iterdir()
     names = {"trace.jsonl", "summary.json", "summary.md", "report.html"}
-    assert {path.name for path in folder.iterdir()} == names
+    assert {path.name for path in folder.glob("[!.]*")} == names
 
 
 def test_the_project_is_found_from_any_path_given(project, tmp_path, monkeypatch):

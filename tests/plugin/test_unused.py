@@ -18,7 +18,7 @@ def test_own_fixture(outcome):
 
 def test_imports():
     ours = {name for name in sys.modules if "gigachad" in name}
-    assert ours == {"pytest_gigachad", "pytest_gigachad.plugin"}
+    assert ours == {"pytest_gigachad", "pytest_gigachad.plugin", "pytest_gigachad.hookspecs"}
     assert not {"numpy", "msgspec", "jsonschema", "tabulate", "httpx"} & set(sys.modules)
 """
 

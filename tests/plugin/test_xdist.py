@@ -108,7 +108,7 @@ def test_an_error_at_the_start_is_one_line(project, option, cause):
 
 
 def test_code_is_judged_in_the_sandbox_from_the_controllers_thread(project):
-    project.configure("policy = 'organ_only'", 'route = "echo"', 'route = "code_skeleton"')
+    project.configure("", '"echo"\npolicy = "escalate"', '"code_skeleton"')
     rows = [
         {
             "input": f"Write double(x), take {n}.",

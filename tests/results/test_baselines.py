@@ -64,9 +64,10 @@ def test_a_shorter_partial_update_keeps_other_runs_only_while_they_are_credible(
     assert red(project.run([".w", "oo", ".w"], policy="pick")) == []
 
 
-def test_a_full_update_with_fewer_runs_says_what_it_replaced(project):
+def test_fewer_runs_replace_a_baseline_only_in_a_folder_that_was_named(project):
     project.record(["ooooo"] * 2)
-    assert "in place of 10 results" in gate(project.record("oo"), "ariz.update").detail
+    assert "needs --gigachad-runs=5" in gate(project.record("oo"), "ariz.update").detail
+    assert "in place of 10 results" in gate(project.record("oo", given=True), "ariz.update").detail
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_a_full_update_with_fewer_runs_says_what_it_replaced(project):
         ("o?", {}, "errors and missing results are never recorded"),
         ("oo", {"overridden": True}, "--gigachad-baselines=DIR"),
         ("o_", {"parts": {"ariz.prompt": "new"}}, "mix fingerprints (ariz.prompt)"),
-        ("o_", {"seed": 1}, "mix fingerprints (seed (0 -> 1))"),
+        ("o_", {"seed": 1}, "the seed is from --gigachad-seed"),
         ("o_", {"fallback": False}, "mix fingerprints (fallback (on -> off))"),
         ("o_", {"fingerprint": {"instruction_set": "neon"}}, "mix fingerprints (instruction_set"),
     ],
@@ -113,7 +114,7 @@ def test_a_full_disk_leaves_the_old_baseline_whole(project, monkeypatch):
         (lambda text: text.replace("{\n", "{\n<<<<<<< HEAD\n", 1), "ariz.json:2: not valid JSON"),
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: "[]", "not a gigachad baseline"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade pytest-gigachad"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "upgrade pytest-gigachad"),
         (lambda text: text.replace('"runs": [0]', '"runs": [0, 1]'), "one entry for each"),
         (lambda text: text.replace('"runs": [0]', '"runs": []'), "length >= 1"),
         (lambda text: text.replace(": 0.5", ": NaN"), "seconds_per_case"),

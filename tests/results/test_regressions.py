@@ -12,8 +12,7 @@ def test_an_unchanged_run_is_green_and_names_its_rule(project):
     run = project.run("o" * 26 + "....")
     assert red(run) == []
     assert gate(run, "ariz.pass_rate").detail == (
-        "86.7% -> 86.7% on 30 tasks x 1 run; exact rule, margin 5.0 points;"
-        " smallest drop it would catch: 6.7 points"
+        "86.7% -> 86.7% on 30 tasks x 1 run; exact, margin 5.0 points"
     )
 
 
@@ -45,18 +44,10 @@ def test_repair_cannot_hide_a_weaker_organ_and_the_cause_is_named(project, part)
 @pytest.mark.parametrize(
     "difference", [{"seed": 1}, {"exact": False}, {"fingerprint": {"instruction_set": "neon"}}]
 )
-def test_the_paired_test_applies_unless_both_sides_repeat_exactly(project, difference):
+def test_a_loss_over_the_margin_is_red_however_the_sides_differ(project, difference):
     project.record("o" * 30)
-    run = project.run("..." + "o" * 27, **difference)
-    assert red(run) == []
-    assert "paired test for noise, p = 0.125" in gate(run, "ariz.pass_rate").detail
-    assert red(project.run("." * 30, **difference)) == RATES
-
-
-def test_a_noisy_fallback_leaves_the_organ_under_the_exact_rule(project):
-    noisy_fallback = {"fingerprint": {"repeatable": False}}
-    project.record("o" * 30, **noisy_fallback)
-    assert red(project.run("..." + "o" * 27, **noisy_fallback)) == ["ariz.organ_pass_rate"]
+    assert red(project.run("." + "o" * 29, **difference)) == []
+    assert red(project.run(".." + "o" * 28, **difference)) == RATES
 
 
 def test_the_margin_also_holds_under_noise(project):
@@ -64,12 +55,11 @@ def test_the_margin_also_holds_under_noise(project):
     assert red(project.run("." * 10 + "o" * 20, exact=False, limits={"margin": 0.4})) == []
 
 
-def test_a_small_noisy_suite_catches_a_collapse_or_admits_that_it_cannot(project):
-    project.record("oooo", exact=False)
-    assert red(project.run("....", exact=False)) == RATES
-    too_few = gate(project.run("..._", exact=False), "ariz.pass_rate")
-    assert too_few.status == "not_judged"
-    assert "too few passes" in too_few.detail
+def test_an_undecided_loss_is_red_and_says_how_to_decide_it(project):
+    project.record(["oo.o"] * 3, exact=False)
+    run = project.run(["o..o", "oo.o", "oo.o"], exact=False)
+    assert "ariz.pass_rate" in red(run)
+    assert "raise gates.ariz.max_runs" in gate(run, "ariz.pass_rate").detail
 
 
 @pytest.mark.parametrize(("before", "after"), [(".wwww", "."), (".", ".wwww"), (".oooo", ".")])
@@ -88,14 +78,56 @@ def test_a_noisy_organ_is_compared_on_all_its_runs(project):
 
 
 @pytest.mark.parametrize(
-    ("setup", "reason"), [({"policy": "pick"}, "policy differs"), ({"fallback": False}, "one side")]
+    ("setup", "cause"),
+    [({"policy": "pick"}, "policy (escalate"), ({"fallback": False}, "on -> off")],
 )
-def test_another_setup_is_judged_on_its_organ_alone(project, setup, reason):
+def test_another_setup_is_held_to_the_same_rate(project, setup, cause):
     project.record("o" * 15 + "f" * 15)
-    run = project.run("." * 30, **setup)
-    assert red(run) == ["ariz.organ_pass_rate"]
-    assert gate(run, "ariz.pass_rate").status == "not_judged"
-    assert reason in gate(run, "ariz.pass_rate").detail
+    assert red(project.run("o" * 15 + "w" * 15, **setup)) == []
+    run = project.run("o" * 15 + "." * 15, **setup)
+    assert red(run) == ["ariz.pass_rate"]
+    assert cause in gate(run, "ariz.pass_rate").detail
+
+
+@pytest.mark.parametrize(
+    ("sound", "taken_over", "failed"), [(10, 7, True), (200, 7, True), (200, 2, False)]
+)
+def test_the_fallback_cannot_hide_a_weaker_rescue(project, sound, taken_over, failed):
+    project.record("o" * sound + "w" * 10)
+    run = project.run("o" * sound + "w" * (10 - taken_over) + "f" * taken_over)
+    assert red(run) == ["ariz.repair_rate"] * failed
+    assert len(run.judgement.comparisons["ariz"]["lost"]) == taken_over
+
+
+@pytest.mark.parametrize(("now", "failed"), [("oooooo....", True), ("ooooooo...", False)])
+def test_min_gain_asks_for_a_better_result(project, now, failed):
+    project.record("ooooo.....")
+    assert red(project.run(now, limits={"min_gain": 0.2})) == ["ariz.min_gain"] * failed
+
+
+def test_a_gain_that_noise_would_give_is_not_earned(project):
+    project.record(["o.o."] * 10, exact=False)
+    run = project.run(["o.oo"] * 2 + ["o.o."] * 8, exact=False, limits={"min_gain": 0.02})
+    assert red(run) == ["ariz.min_gain"]
+
+
+def test_a_second_scorer_and_the_check_are_gated_too(project):
+    def marked(style, checked):
+        return {"keyed": True, "scores": {"exact": 1.0, "style": style}, "checked": checked}
+
+    project.record("ooo", every=marked(0.9, True))
+    assert red(project.run("ooo", every=marked(0.86, True))) == []
+    assert red(project.run("ooo", every=marked(0.8, True))) == ["ariz.scores.style"]
+    assert red(project.run("ooo", every=marked(0.9, False))) == ["ariz.checked_rate"]
+
+
+@pytest.mark.parametrize(
+    ("floors", "detail"),
+    [({"style": 0.5}, None), ({"style": 0.7}, "below the floor"), ({"stile": 0}, "did you mean")],
+)
+def test_any_metric_may_have_a_floor(project, floors, detail):
+    run = project.record("ooo", every={"scores": {"style": 0.6}}, limits={"floors": floors})
+    assert [detail in gate(run, name).detail for name in red(run)] == [True] * bool(detail)
 
 
 def test_a_fallback_that_never_loaded_is_no_change(project):
@@ -142,22 +174,22 @@ def test_a_deleted_or_edited_task_is_red_in_a_full_run(project):
 def test_a_new_task_is_named_and_cannot_offset_a_loss(project):
     project.record("ooo")
     run = project.run(".ooooo")
-    assert red(run) == RATES
-    assert "not compared: T03, T04, T05" in gate(run, "ariz.baseline").detail
+    assert red(run) == ["ariz.tasks", *RATES]
+    assert "3 tasks not in the baseline: T03, T04, T05" in gate(run, "ariz.tasks").detail
 
 
 def test_a_partial_run_is_compared_on_its_tasks_and_says_so(project):
     project.record("..ooo")
-    run = project.run(".._o")
+    run = project.run(".._o_")
     assert red(run) == []
     assert "on 3 tasks x 1 run (a partial run)" in gate(run, "ariz.pass_rate").detail
-    assert "vanished: T04" in gate(run, "ariz.tasks").detail
+    assert "vanished: T04" in gate(project.run(".._o"), "ariz.tasks").detail
     assert red(project.run("__.__")) == RATES
 
 
 def test_other_tasks_are_pointed_to_baselines_of_their_own(project):
     project.record("ooo")
-    run = project.run({"mine": "o"}, command="pytest --gigachad-tasks=ariz=mine.csv")
+    run = project.run({"mine": "o"}, own_tasks=False, parts={"tasks": "mine"})
     assert red(run) == ["ariz.baseline", "ariz.tasks"]
     assert gate(run, "ariz.baseline").detail.endswith("--gigachad-update --gigachad-baselines=DIR")
 
@@ -177,8 +209,8 @@ def test_costs_are_gated_only_when_asked(project, limit, name, allowed, too_much
     assert red(project.run("ooo", every=too_much, limits={limit: 1})) == [f"ariz.{name}"]
 
 
-def test_costs_that_cannot_be_paired_are_not_judged(project):
+def test_costs_that_cannot_be_paired_are_red(project):
     project.record("ooo")
     uncounted = {"prompt_tokens": 0, "completion_tokens": 0}
     run = project.run("oo_", every=uncounted, limits={"max_token_growth": 0, "max_time_growth": 0})
-    assert gate(run, "ariz.tokens").status == gate(run, "ariz.seconds").status == "not_judged"
+    assert gate(run, "ariz.tokens").status == gate(run, "ariz.seconds").status == "fail"

@@ -12,7 +12,9 @@ def figures(scripts, **options):
 
 
 def test_four_tasks_that_nothing_solves(project):
-    run = project.record(["ooooo"] * 26 + [".rFxx"] * 4, policy="pick")
+    run = project.record(
+        ["ooooo"] * 26 + [".rFxx"] * 4, policy="pick", limits={"rescue_floor": 0.3}
+    )
     runs = run.summary["suites"]["ariz"]["runs"]
     picks = [list(each["chain_picks"].values()) for each in runs]
     assert picks == [[30, 0, 0], [26, 4, 0], [26, 0, 4], [26, 0, 0], [26, 0, 0]]
@@ -48,10 +50,14 @@ def test_a_fallback_after_a_failed_repair_is_no_rescue():
     assert suite["rescue"]["tasks_rescued"] == suite["runs"][0]["repair_rescues"] == 0
 
 
-def test_shape_stands_beside_grounded_and_an_error_has_neither(project):
-    shaped = {"shape": True, "organ_shape": True}
-    run = project.run("o..E", results={"T00": shaped, "T01": shaped, "T02": shaped})
-    assert "grounded 25.0% (4.6-69.9), shape 75.0% (30.1-95.4)" in run.text
+def test_right_answers_are_counted_apart_from_checked_ones(project):
+    run = project.run(
+        "o..E", every={"keyed": True, "checked": True}, results={"T03": {"checked": False}}
+    )
+    assert ["0", "3/4", "1/4"] in [line.split()[:3] for line in run.text.splitlines()]
+    assert "2 of the 3 answers that passed the check were wrong" in run.text
+    assert "25.0% (4.6-69.9) right" in run.text
+    assert "25.0% (4.6-69.9) checked" in project.run("o..E").text
 
 
 def test_routes_are_reported_apart(project):
@@ -79,7 +85,11 @@ def test_an_unreadable_answer_has_every_field_wrong(project):
     ("sampling", "expected"), [("greedy", {"1": 0.1}), ("sampled", {"1": 0.1, "5": 0.5})]
 )
 def test_pass_at_k_needs_independent_samples(sampling, expected):
-    suite = figures(["o....", "....."], suite="code", parts={"sampling": sampling})
+    suite = figures(
+        ["o....", "....."],
+        tasks={name: {"tests": "pass"} for name in named(0, 1)},
+        parts={"sampling": sampling},
+    )
     assert {k: each["rate"] for k, each in suite["pass_at"].items()} == pytest.approx(expected)
 
 

@@ -12,7 +12,7 @@ from gigachad.tools import starter
 from invoice_project import gigachad, run_pytest
 
 CHECKOUT = Path(__file__).parents[2]
-SHIPPED = starter.ARIZ_FILES + starter.CHECK_FILES
+SHIPPED = starter.manifest().suite_files + starter.manifest().check_files
 
 
 def contents(folder):
@@ -27,8 +27,10 @@ def test_the_project_is_the_one_that_the_baselines_were_recorded_in(tmp_path, ca
     assert written.keys() == copied | {"gigachad.toml", ".gitignore", "pytest.ini"}
     assert all(written[name] == (CHECKOUT / name).read_bytes() for name in copied)
     ours, theirs = load_config(CHECKOUT), load_config(tmp_path / "new" / "project")
-    assert theirs.suites == {name: ours.suites[name] for name in starter.SUITES}
-    assert theirs.gates == {name: ours.gates[name] for name in starter.SUITES if name in ours.gates}
+    assert theirs.suites == {name: ours.suites[name] for name in starter.manifest().suites}
+    assert theirs.gates == {
+        name: ours.gates[name] for name in starter.manifest().suites if name in ours.gates
+    }
     assert theirs.repair == ours.repair
     for organ in ("ariz", "wound"):
         assert theirs.organs[organ].messages("") == ours.organs[organ].messages("")

@@ -47,7 +47,7 @@ def test_the_tutorials_files_get_audit_fuzzing_and_rescue(file_blocks, tmp_path,
     selection = ("-m", "invoices or audit or fuzz", "-k", "invoice")
     done = run_pytest(tmp_path, *selection, *scripted, "--gigachad-update")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "24 of 24 tasks rescued" in done.stdout
+    assert "rescue: 24 of 24" in done.stdout
     assert "audit: invoice" in done.stdout
 
 
