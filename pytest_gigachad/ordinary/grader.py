@@ -18,8 +18,6 @@ from gigachad.scorers import Scorer
 from pytest_gigachad.ordinary.llm import Reply
 from pytest_gigachad.ordinary.marker import Entry
 
-_loaded: dict[tuple[str, object], Scorer] = {}
-
 
 def task_of(entry: Entry, name: str, row: dict[str, Any]) -> Task:
     """Its route is its test function, so that equal rows of two functions are two tasks."""
@@ -28,7 +26,11 @@ def task_of(entry: Entry, name: str, row: dict[str, Any]) -> Task:
 
 
 class Grader:
-    def __init__(self, entry: Entry, suites: GradedSuites, config: Config) -> None:
+    def __init__(
+        self, entry: Entry, suites: GradedSuites, config: Config, loaded: dict[str, Scorer]
+    ) -> None:
+        """`loaded` keeps the scorers from one test to the next."""
+        self._loaded = loaded
         self._entry, self._suites, self._config = entry, suites, config
         self.marks: dict[str, Mark] = {}
 
@@ -68,10 +70,10 @@ class Grader:
     def _load(self, declared: Any) -> Scorer:
         if callable(declared):  # It may be a closure over this test's own data.
             return Scorer(declared)
-        key = repr(declared), self._config.root
-        if key not in _loaded:
-            _loaded[key] = Scorer(declared, self._config.root)
-        return _loaded[key]
+        key = repr(declared)
+        if key not in self._loaded:
+            self._loaded[key] = Scorer(declared, self._config.root)
+        return self._loaded[key]
 
 
 def _scores(answer: Answer, task: Task, scorers: list[Scorer]) -> dict[str, Score]:

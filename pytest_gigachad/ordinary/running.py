@@ -17,6 +17,7 @@ from pytest_gigachad.ordinary.marker import ENTRY, GRADE, MARKER, Entry
 from pytest_gigachad.source import CASE, Source
 
 if TYPE_CHECKING:
+    from gigachad.scorers import Scorer
     from pytest_gigachad.ordinary.grader import Grader
     from pytest_gigachad.ordinary.llm import Llm
 
@@ -28,6 +29,7 @@ class Running:
     def __init__(self, options: Options, source: Source) -> None:
         self._options, self._source = options, source
         self._current: Entry | None = None
+        self._scorers: dict[str, Scorer] = {}
 
     @pytest.fixture(scope="session")
     def llm(self) -> "Iterator[Llm]":
@@ -49,7 +51,9 @@ class Running:
 
         if ENTRY not in request.node.stash:
             pytest.fail(f"to use `{GRADE}`, {_UNMARKED}", pytrace=False)
-        grader = Grader(request.node.stash[ENTRY], self._source.graded(), self._options.project)
+        grader = Grader(
+            request.node.stash[ENTRY], self._source.graded(), self._options.project, self._scorers
+        )
         request.node.stash[_GRADER] = grader
         return grader
 

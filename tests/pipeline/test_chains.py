@@ -31,6 +31,9 @@ def test_four_of_thirty_go_out_of_reach(project):
     rows = ({"id": f"ARIZ/{n:02}", "input": f"{KETTLE} ({n})"} for n in range(1, 31))
     project.write("ariz.jsonl", "\n".join(map(json.dumps, rows)))
     project.configure('[suites.ariz]\ntasks = "ariz.jsonl"\nroute = "ariz"\npolicy = "pick"')
+    project.edit(
+        "gigachad.toml", "[suites.ariz]", "[gates.ariz]\nrescue_floor = 0.3\n[suites.ariz]"
+    )
     project.write(
         "test_ariz.py", "import pytest\n@pytest.mark.ariz\ndef test_it(outcome): outcome.check()"
     )

@@ -116,7 +116,9 @@ def test_an_output_column_stands_in_only_where_the_suite_says_so(project, name):
 )
 def test_an_answer_that_equals_its_key_passes_and_is_not_repaired(project, key, organ):
     declare(project, ("", {"expected": key}), organ=organ, suite='policy = "escalate"')
-    project.write("model.py", f"def small(request): return {json.dumps(key)!r}")
+    project.write(
+        "model.py", f"def small(request): return {json.dumps(key)!r}\nsmall.repeatable = True"
+    )
     assert passes(project) == [True]
     assert {(row["checked"], row["calls"]) for row in project.rows} == {(True, 1)}
 
@@ -184,7 +186,7 @@ def test_a_plain_argument_may_vary(project):
     ("route", "cause"),
     [
         ('route = "chat"', "has no fallback"),
-        ("", "no route matches"),
+        ("fallback = false", "no route matches"),
         ('route = "own"', "nothing would judge"),
     ],
 )

@@ -181,7 +181,8 @@ def test_a_loosened_check_cannot_hide_a_loss(project):
         project.write("own.py", CHECK.format(rule))
         project.write(
             "said.py",
-            f"def model(request): return {answers!r}[int(request.task[0])]\nmodel.repeatable = True",
+            f"def model(request): return {answers!r}[int(request.task[0])]\n"
+            "model.repeatable = True",
         )
         return project.run(*["--gigachad-update"] * (rule == "output == 'good'")).ret
 

@@ -21,7 +21,8 @@ def model(request):
         return json.dumps({"keys": sorted(request.schema)})
     if "Mumble" in request.messages[0]["content"]:
         return "mumble"
-    if random.Random(f"{request.seed}{os.environ.get('MISS')}").random() < float(os.environ.get("MISS", 0)):
+    miss = float(os.environ.get("MISS", 0))
+    if random.Random(f"{request.seed}{miss}").random() < miss:
         return "no"
     return "<think>Hm.</think>" + request.messages[-1]["content"].upper()
 
@@ -194,7 +195,8 @@ assert llm.base_url.startswith("http://127.0.0.1:")
 create, asked = client.chat.completions.create, [{"role": "user", "content": "nails?"}]
 first = create(model="any", messages=asked, tools=TOOLS).choices[0]
 [call] = first.message.tool_calls
-assert (first.finish_reason, json.loads(call.function.arguments)) == ("tool_calls", {"item": "nails"})
+assert first.finish_reason == "tool_calls"
+assert json.loads(call.function.arguments) == {"item": "nails"}
 with client.chat.completions.stream(model="any", messages=asked, tools=TOOLS) as stream:
     assert stream.get_final_completion().choices[0].message.tool_calls[0].function.name == "stock"
 asked += [first.message, {"role": "tool", "tool_call_id": call.id, "content": "nine  in stock"}]

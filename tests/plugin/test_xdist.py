@@ -74,7 +74,7 @@ def test_a_shuffled_serial_run_agrees(project, serial):
 def test_a_crashed_worker_is_red_and_loses_nothing(project, serial, test, words):
     project.write("test_words.py", test)
     assert project.spawn(*OPTIONS, "-n2", *words).ret == 1
-    assert project.rows == serial[0][0]
+    assert project.findings[0] == serial[0][0]
     assert "crashed" in project.red["words.asserts"]
 
 
@@ -82,7 +82,7 @@ def test_a_crashed_worker_is_red_and_loses_nothing(project, serial, test, words)
 def test_a_worker_that_dies_as_it_is_sent_tests_loses_nothing(project, serial, restarts):
     project.write("conftest.py", KILL_BEFORE_FIRST_TESTS)
     assert project.spawn(*OPTIONS, "-n1", f"--max-worker-restart={restarts}").ret == 1
-    assert project.rows == serial[0][0]
+    assert project.findings[0] == serial[0][0]
     assert "gw0 crashed" in project.red["words.asserts"]
 
 

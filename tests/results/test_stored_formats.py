@@ -46,5 +46,5 @@ def test_the_trace_opens_whole():
 
 def test_the_trace_still_gives_its_summary_and_its_baseline():
     assert holds(summarise(read_trace(SAMPLES)), stored("summary.json"))
-    scores = load_scores(SAMPLES)
-    assert scores == load_scores(SAMPLES / "summary.json") == load_scores(SAMPLES / "baseline.json")
+    assert load_scores(SAMPLES / "summary.json") == load_scores(SAMPLES / "baseline.json")
+    assert holds(msgspec.to_builtins(load_scores(SAMPLES)["ariz"]), stored("baseline.json"))

@@ -1,6 +1,5 @@
 """An organ's verifier: a function that is given the task with its key sealed."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +38,9 @@ for _column in KEYS:
 
 
 class Verifier:
-    def __init__(self, reference: str, root: Path) -> None:
-        self._reference = reference
-        self.function = Judging("verifier", reference, load_object(reference, root))
+    def __init__(self, reference: str, declared: object) -> None:
+        self._reference, self.declared = reference, declared
+        self.function = Judging("verifier", reference, declared)
 
     def __call__(self, output: str, task: Task, organ: Organ) -> Verdict:
         try:
@@ -62,4 +61,12 @@ class Verifier:
         return PASS if result else Verdict(False, "rejected", f"{self._reference} rejected it")
 
 
-verifier_of = cache(Verifier)
+_loaded: dict[str, Verifier] = {}
+
+
+def verifier_of(reference: str, root: Path) -> Verifier:
+    """Made again only if its module has been imported anew."""
+    declared, known = load_object(reference, root), _loaded.get(reference)
+    if known is None or known.declared is not declared:
+        known = _loaded[reference] = Verifier(reference, declared)
+    return known
