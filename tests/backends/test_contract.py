@@ -14,6 +14,7 @@ from gigachad.core.records import Header, Node
 from gigachad.core.trace import TraceWriter
 from gigachad.parsing.tool_calls import call_schema, read_tool_calls
 from mock_server import MockServer, Reply, answer
+from tiny_gguf import make_gguf
 from tiny_models import make_model
 
 FIELDS = {"colour": {"enum": ["red", "green"]}, "lit": {"type": "boolean"}}
@@ -72,7 +73,8 @@ def record(path, spec):
 
 
 @pytest.fixture(
-    scope="module", params=["cpu", "exllamav2", "openai", "python", "replay", "transformers"]
+    scope="module",
+    params=["cpu", "exllamav2", "gguf", "openai", "python", "replay", "transformers"],
 )
 def model(request, tmp_path_factory):
     kind, folder = request.param, tmp_path_factory.mktemp("contract")
@@ -83,11 +85,14 @@ def model(request, tmp_path_factory):
             exllamav2()
         if kind in ("cpu", "exllamav2", "transformers"):
             make_model(folder)
+        elif kind == "gguf":
+            make_gguf(folder / "tiny.gguf")
         elif kind == "python":
             (folder / "contract_model.py").write_text(MODEL_SOURCE)
         elif kind == "replay":
             record(folder / "trace.jsonl", server.spec)
         specs = {"openai": server.spec, "python": "python:contract_model:model"}
+        specs["gguf"] = "gguf:tiny.gguf"
         yield Model(specs.get(kind, f"{kind}:{folder}"), root=str(folder))
 
 
