@@ -56,6 +56,16 @@ def test_the_model_that_answers_is_fingerprinted(project, servers):
     project.run().stdout.fnmatch_lines(["*model.answers_as*other.gguf*"])
 
 
+def test_so_it_is_under_an_ordinary_test(project, servers):
+    server, _ = servers
+    server.names = {"small": "other.gguf"}
+    configure(project, server.model("small"), "none")
+    test = "def test_it(llm, grade):\n    grade(llm('Well?').text, expected='no')\n"
+    project.write("test_words.py", f"import pytest\n@pytest.mark.gigachad('app')\n{test}")
+    assert project.pytest("-m", "app", "--gigachad-out=out", "--gigachad-update").ret == 0
+    assert project.trace.fingerprints["app"].parts["model.answers_as"] == "other.gguf"
+
+
 @pytest.mark.parametrize(
     "name", ["/home/me/a.gguf", "C:\\me\\a.gguf", "URL/a.gguf", "HOST", SECRET]
 )
@@ -77,7 +87,7 @@ def test_a_fallback_that_is_the_candidate_is_refused(project, servers):
     server.names = {"small": "only.gguf", "large": "only.gguf"}
     configure(project, server.model("small"), server.model("large"))
     result = project.record()
-    assert result.ret != 0
+    assert result.ret not in (0, pytest.ExitCode.INTERNAL_ERROR)
     assert "the same model: both answer as only.gguf" in result.stdout.str() + result.stderr.str()
     assert not list(project.root.glob("baselines/*/*"))
 

@@ -15,6 +15,7 @@ from gigachad.pipeline import repair
 from gigachad.pipeline.judging import Examiner
 from gigachad.pipeline.models import Models
 from gigachad.pipeline.recipe import recipe_of
+from gigachad.pipeline.served import served_part
 
 
 def helpers_of(config: Config, plan: Plan) -> list[Organ]:
@@ -44,6 +45,11 @@ def declared_parts(config: Config, plan: Plan, routes: Sequence[Organ]) -> dict[
 
 
 def model_parts(models: Models, model: Model, label: str) -> dict[str, str]:
+    """Of a model that has been asked, and so may have named itself."""
+    return _fixed_parts(models, model, label) | served_part(label, models.backend(model))
+
+
+def _fixed_parts(models: Models, model: Model, label: str) -> dict[str, str]:
     parts = models.backend(model).fingerprint()
     return {f"{label}.{name}": text for name, text in parts.items() if name != INSTRUCTION_SET}
 
@@ -55,7 +61,7 @@ def take_fingerprint(models: Models, plan: Plan, routes: Sequence[Organ]) -> Fin
     helping = {organ.name: models.model_for(organ) for organ in helpers}
     asked = answering | {name: model for name, model in helping.items() if model != models.main}
     for name, model in asked.items():
-        parts |= model_parts(models, model, "model" if model == models.main else name)
+        parts |= _fixed_parts(models, model, "model" if model == models.main else name)
     specs = [model.spec for model in answering.values()]
     if plan.fallback and models.fallback:
         parts["fallback.spec"] = portable(models.fallback.spec)
@@ -84,7 +90,7 @@ def has_fallback_parts(fingerprint: Fingerprint) -> bool:
 
 def with_fallback(fingerprint: Fingerprint, models: Models) -> Fingerprint:
     assert models.fallback is not None
-    parts = fingerprint.parts | model_parts(models, models.fallback, "fallback")
+    parts = fingerprint.parts | _fixed_parts(models, models.fallback, "fallback")
     backend, processor = models.backend(models.fallback), fingerprint.instruction_set
     if processor == ANY_PROCESSOR:
         processor = backend.fingerprint().get(INSTRUCTION_SET, ANY_PROCESSOR)

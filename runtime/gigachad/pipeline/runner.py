@@ -114,7 +114,7 @@ class Runner:
             if not has_fallback_parts(fingerprint):
                 self.writer.write(with_fallback(fingerprint, self.models))
 
-    def note_served(self, suite: str) -> None:
+    def _note_served(self, suite: str) -> None:
         """Add to the fingerprint the models that servers' replies have named."""
         fingerprints = self.writer.trace.fingerprints
         if named := with_served(fingerprints[suite], self.models, self.routes[suite]):
@@ -140,7 +140,7 @@ class Runner:
             else:
                 attempt = Attempt(subject, run)
                 yield from attempt.solve(retry=self._retry)
-                self.note_served(plan.suite)
+                self._note_served(plan.suite)
                 result = result_of(attempt, task)
                 self.count_reused(attempt.recalled)
             self.writer.write(result)

@@ -13,15 +13,18 @@ from gigachad.pipeline.models import Models
 _PART = "answers_as"
 
 
+def served_part(label: str, backend: Backend) -> dict[str, str]:
+    name = getattr(backend, _PART, None)
+    return {f"{label}.{_PART}": name} if name else {}
+
+
 def with_served(
     fingerprint: Fingerprint, models: Models, routes: Mapping[str, Organ]
 ) -> Fingerprint | None:
     """With the names that replies have given so far. None if it has them all."""
-    parts = {
-        f"{label}.{_PART}": name
-        for label, backend in _backends(fingerprint, models, routes)
-        if (name := getattr(backend, _PART, None))
-    }
+    parts: dict[str, str] = {}
+    for label, backend in _backends(fingerprint, models, routes):
+        parts |= served_part(label, backend)
     if parts.items() <= fingerprint.parts.items():
         return None
     return replace(fingerprint, parts=fingerprint.parts | parts)
