@@ -35,9 +35,10 @@ lint: $(VENV)/.tested
 
 baselines: install
 	set -e; for profile in $(PROFILES); do for suite in $(SUITES); do \
+		out=$(RECORDING)/$$profile/$$suite; test -e $$out/recorded && continue; \
 		$(BIN)/pytest -m $$suite --gigachad-profile=$$profile \
 			--gigachad-runs=$$(test $$suite = ariz && echo 5 || echo 1) --gigachad-update \
-			--gigachad-out=$(RECORDING)/$$profile/$$suite --gigachad-resume; \
+			--gigachad-out=$$out --gigachad-resume; touch $$out/recorded; \
 	done; done
 	$(BIN)/pytest -m physarum --gigachad-update
 	mv $(RECORDING) $(RECORDING)-$$(date +%Y%m%d-%H%M%S)

@@ -70,6 +70,5 @@ def _declaration(config: Config, out: Path) -> str:
         f"# Then record its baseline with: pytest -m {name} --gigachad-update\n"
         f"[suites.{name}]\n"
         f"tasks = {json.dumps(relative, ensure_ascii=False)}\n"
-        "must_pass = true\n"
-        'policy = "organ_only"'
+        "must_pass = true"
     )
