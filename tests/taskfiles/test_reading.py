@@ -1,4 +1,3 @@
-import gzip
 import json
 
 import pytest
@@ -46,16 +45,6 @@ fallback = false
 
 
 @pytest.fixture
-def write(tmp_path):
-    def write(name, text):
-        path = tmp_path / name
-        path.write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
-        return path
-
-    return write
-
-
-@pytest.fixture
 def config(write):
     return load_config(write("gigachad.toml", CONFIG).parent)
 
@@ -86,10 +75,10 @@ def test_rows_know_their_lines(write):
         ("t.jsonl", "\n", "t.jsonl:1: the file is empty"),
         ("t.csv", "id,input\n", "t.csv:1: the file is empty"),
         ("t.jsonl", f"{A}\n\n{A}", ":3: duplicate id 'a', first used on line 1"),
-        ("t.csv", "input\nx\nx", ":3: duplicate of the input on line 2"),
+        ("t.csv", "input,expected\nx,1\nx,2", ":3: duplicate of the input on line 2"),
         ("t.json", f'[\n{A},\n{{"inptu": "x"}}]', ":3: `input` is missing.*'inptu'"),
         ("t.csv", "id,input\na,\n", ":2: `input` is missing"),
-        ("t.csv", "id,query\na,x\n", ":1: no header with an `input` column"),
+        ("t.csv", "id,body\na,x\n", ":1: no header with an `input` column"),
         ("t.csv", "input,Input\na,x\n", ":1: two columns"),
         ("t.csv", "id,input\na,x,y\n", ":2: 3 cells under a header of 2"),
         ("t.csv", 'id,input\na,"x\nb,y\n', ":2: a quoted cell"),
@@ -101,7 +90,7 @@ def test_rows_know_their_lines(write):
         ("t.json", f"[{A},", "never closed"),
         ("t.json", '["x"]', ":1: each row must be an object"),
         ("t.csv", "input,tests\nx,assert f(", ":2: `tests` is not Python"),
-        ("t.xlsx", "PK", "save it as CSV"),
+        ("t.ods", "PK", "save it as xlsx or CSV"),
     ],
     ids=lambda value: value[:20],
 )
@@ -122,7 +111,16 @@ def test_the_schema_types_the_cells(write, config):
 
 @pytest.mark.parametrize(
     ("cell", "value"),
-    [("0.125", 0.125), ("12,5", 12.5), ("$1,234.50", 1234.5), ("1 234", 1234), ("null", None)],
+    [
+        ("0.125", 0.125),
+        ("9.625E+01", 96.25),
+        ("9,625E+01", 96.25),
+        ("-1.234e-300", -1.234e-300),
+        ("12,5", 12.5),
+        ("$1,234.50", 1234.5),
+        ("1 234", 1234),
+        ("null", None),
+    ],
 )
 def test_numbers_as_spreadsheets_show_them(write, config, cell, value):
     write("bills.csv", f'input,expected.total\na,"{cell}"')

@@ -16,6 +16,9 @@ from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.extensions import installed, load_extension
 from gigachad.core.files import read_text
 from gigachad.core.organ import Organ
+from gigachad.core.task import KEYS
+from gigachad.core.template import slots_of
+from gigachad.core.tools import is_tool
 from gigachad.core.usercode import load_object
 
 _OWN_CHECK = frozenset({"schema", "verifier"})
@@ -96,15 +99,38 @@ def resolve(organ: Organ, name: str, root: Path) -> Organ:
             raise Fault(("organs", name, key), str(error)) from None
     if isinstance(organ.schema, str) and not organ.schema.endswith(".json"):
         changes["model_class"] = organ.schema
-    if "{input}" not in organ.template:
-        raise Fault(("organs", name, "template"), "it must contain {input}")
-    if organ.constrain and organ.schema is None:
-        raise Fault(("organs", name, "constrain"), "there is no schema to constrain to")
+    _check_template(organ, name)
+    if not all(map(is_tool, organ.tools or ())):
+        raise Fault(("organs", name, "tools"), "each needs a `name`, and `parameters` as a table")
+    if organ.constrain and organ.schema is None and organ.tools is None:
+        raise Fault(
+            ("organs", name, "constrain"),
+            "there is no schema to constrain to; if the rows bring tools, add tools = []",
+        )
+    if organ.constrain and organ.schema is not None and organ.tools:
+        raise Fault(
+            ("organs", name, "constrain"), "it can follow the schema or the tools, not both"
+        )
     try:
         re.compile(organ.match or "")
     except re.error as error:
         raise Fault(("organs", name, "match"), f"not a valid pattern: {error}") from None
     return replace(organ, **changes)
+
+
+def _check_template(organ: Organ, name: str) -> None:
+    slots = slots_of(organ.template)
+    needed = {"input"} if organ.helper else {slot for slot in slots if slot.isidentifier()}
+    if needed.isdisjoint(slots) or needed == {"entry_point"}:
+        raise Fault(("organs", name, "template"), "it must contain {input} or another column")
+    for slot in slots:
+        if slot.partition(".")[0].lower() in KEYS:
+            raise Fault(("organs", name, "template"), f"{{{slot}}} would show the answer key")
+    for number, example in enumerate(() if organ.helper else organ.examples, 1):
+        try:
+            organ.user_turn(example)
+        except GigachadError as error:
+            raise Fault(("organs", name, "examples"), f"example {number}: {error}") from None
 
 
 def _load_schema(declared: object, root: Path) -> Table:

@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from gigachad.core.model import Precision
 from gigachad.core.request import Decoding, Message, Request
 from gigachad.core.task import Task
+from gigachad.core.template import fill
+from gigachad.core.tools import Tool, as_tool, call_schema
 
 ScorerTable = dict[str, Any]
 """A scorer's `name`, with its options."""
@@ -19,6 +21,8 @@ class Example(Struct, frozen=True):
     output: Any
     """Text, or a table or array that is shown as JSON."""
     entry_point: str | None = None
+    columns: dict[str, Any] | UnsetType = UNSET
+    """For the template's other slots. Unset, it is no part of the prompt's fingerprint."""
 
     @property
     def text(self) -> str:
@@ -42,8 +46,10 @@ class Organ(Struct, frozen=True, kw_only=True):
 
     prompt: str
     template: str = "{input}"
-    """The user's turn, in which `{input}` and `{entry_point}` are filled in."""
+    """The user's turn, in which each `{column}` is filled in."""
     examples: tuple[Example, ...] = ()
+    tools: tuple[Tool, ...] | None = None
+    """What the model may call, in rows that bring no tools of their own."""
     answer: Literal["json", "code", "text"] = "text"
     """What the answer is written in. A schema implies `json`."""
 
@@ -99,22 +105,35 @@ class Organ(Struct, frozen=True, kw_only=True):
         return self.template_options | switch
 
     def user_turn(self, task: Task | Example) -> str:
-        template = self.template.replace("{entry_point}", task.entry_point or "")
-        return template.replace("{input}", task.input)
+        own = {"input": task.input, "entry_point": task.entry_point}
+        if isinstance(task, Example):
+            return fill(self.template, (task.columns or {}) | own)
+        return fill(self.template, {"id": task.id} | task.extra | own)
 
-    def messages(self, last_turn: str) -> list[Message]:
-        turns = [{"role": "system", "content": self.prompt}] if self.prompt else []
+    def messages(self, last_turn: str, task: Task | None = None) -> list[Message]:
+        """`last_turn` is the user's, and takes the place of the input among the task's turns."""
+        earlier, later = (task.turns, task.later_turns) if task else ([], [])
+        prompts = [self.prompt]
+        if earlier and earlier[0]["role"] == "system":  # Many chat templates allow only one.
+            prompts, earlier = [self.prompt, earlier[0]["content"]], earlier[1:]
+        prompt = "\n\n".join(filter(None, prompts))
+        turns = [{"role": "system", "content": prompt}] if prompt else []
         for example in self.examples:
             turns.append({"role": "user", "content": self.user_turn(example)})
             turns.append({"role": "assistant", "content": example.text})
-        return [*turns, {"role": "user", "content": last_turn}]
+        return [*turns, *earlier, {"role": "user", "content": last_turn}, *later]
+
+    def tools_for(self, task: Task) -> list[Tool]:
+        return task.tools or list(map(as_tool, self.tools or ()))
 
     def request(self, task: Task, seed: int = 0) -> Request:
+        tools, schema = self.tools_for(task), self.schema if self.constrain else None
         return Request(
             organ=self.name,
             task=task.input,
-            messages=self.messages(self.user_turn(task)),
-            schema=self.schema if self.constrain else None,
+            messages=self.messages(self.user_turn(task), task),
+            schema=call_schema(tools) if self.constrain and tools and not schema else schema,
+            tools=tools,
             seed=seed,
             decoding=self.decoding,
             template_options=self.chat_options,

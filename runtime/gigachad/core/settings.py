@@ -29,6 +29,11 @@ class Suite(Struct, frozen=True, kw_only=True):
     """For rows that name none. Without it they are dispatched."""
     limit: Annotated[int, Meta(ge=1)] | None = None
     """Use only the first tasks of the configured file."""
+    sample: Annotated[int, Meta(ge=1)] | None = None
+    """Use only so many of them, drawn by `seed`."""
+    seed: int = 0
+    columns: dict[str, str] | tuple[str, ...] = {}
+    """By our name for a column, the file's; or the names of a headerless table's columns."""
     policy: Policy = "organ_only"
     fallback: bool = True
     must_pass: bool = False

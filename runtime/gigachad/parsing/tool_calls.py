@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from gigachad.core.errors import Refusal
+from gigachad.core.tools import Tool as Tool
+from gigachad.core.tools import as_tool as as_tool
+from gigachad.core.tools import call_schema as call_schema
 from gigachad.parsing.strict import parse_json
 from gigachad.parsing.think import drop_think
 
-Tool = dict[str, Any]
-"""In OpenAI's form: `{"type": "function", "function": {"name": ..., "parameters": ...}}`."""
 _OPENING = re.compile(r"<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>")
 _CLOSING = "</tool_call>"
 _LESS_THAN = "\\u003c"
@@ -61,28 +62,3 @@ def _call(item: Any) -> ToolCall:
         if isinstance(arguments, dict):
             return ToolCall(item["name"], arguments)
     raise Refusal("a tool call needs a `name` and an object of `arguments`", "bad_tool_call")
-
-
-def as_tool(tool: Tool) -> Tool:
-    """A bare function is wrapped as OpenAI's API has it."""
-    return tool if "function" in tool else {"type": "function", "function": tool}
-
-
-def call_schema(tools: Iterable[Tool]) -> dict[str, Any]:
-    """What decoding must follow to give exactly one call of one of these."""
-    choices = []
-    definitions: dict[str, Any] = {}
-    for function in (as_tool(tool)["function"] for tool in tools):
-        parameters = dict(function.get("parameters") or {"type": "object", "properties": {}})
-        definitions |= parameters.pop("$defs", {})  # A `$ref` is resolved from the root.
-        if "properties" in parameters:
-            parameters.setdefault("additionalProperties", False)
-        choices.append(
-            {
-                "type": "object",
-                "properties": {"name": {"const": function["name"]}, "arguments": parameters},
-                "required": ["name", "arguments"],
-                "additionalProperties": False,
-            }
-        )
-    return {"anyOf": choices} | ({"$defs": definitions} if definitions else {})

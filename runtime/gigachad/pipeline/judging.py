@@ -10,7 +10,9 @@ from gigachad.core.organ import Organ
 from gigachad.core.score import Score
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
+from gigachad.core.tools import are_calls
 from gigachad.core.verdict import Verdict
+from gigachad.parsing.strict import decoded
 from gigachad.scorers import Scorer
 
 
@@ -47,9 +49,8 @@ class Examiner:
         applying = [scorer for scorer in chosen if scorer.applies(task)]
         if applying and applying[0] is chosen[0]:
             return applying[0], applying
-        by_key = [
-            self._built_in(name) for name in scorers_of_key(task, is_json=organ.answer == "json")
-        ]
+        names = scorers_of_key(task, is_json=organ.answer == "json", has_tools=bool(organ.tools))
+        by_key = [self._built_in(name) for name in names]
         return next(iter(by_key), None), by_key + applying
 
     def check(self, organ: Organ, output: str, task: Task, finish_reason: str = "stop") -> Verdict:
@@ -102,11 +103,18 @@ def _key(organ: Organ, output: str, task: Task, finish_reason: str) -> tuple[str
     return organ.name, task.id or repr(task), output, finish_reason
 
 
-def scorers_of_key(task: Task, *, is_json: bool) -> list[str]:
+def scorers_of_key(task: Task, *, is_json: bool, has_tools: bool = False) -> list[str]:
     if task.tests is not None:  # Beside tests, `expected` is a reference solution.
         return ["tests"]
     names = [] if task.facts is None else ["facts"]
-    if task.expected is not None:
+    if task.assertions is not None:
+        names.insert(0, "assertions")
+    key, has_tools = decoded(task.expected), has_tools or bool(task.tools)
+    if (key == [] and has_tools) or (are_calls(key) and (has_tools or not is_json)):
+        names.insert(0, "tool_calls")
+    elif task.expected is not None and "choices" in task.sent_columns and not is_json:
+        names.insert(0, "choice")
+    elif task.expected is not None:
         is_record = is_json or isinstance(task.expected, dict)
         names.insert(0, "fields" if is_record else "exact")
     return names

@@ -10,7 +10,7 @@ from gigachad.core.model import Model
 from gigachad.core.progress import progress
 from gigachad.core.records import Draw, Fingerprint, Header, Plan, Result
 from gigachad.core.request import Message
-from gigachad.core.task import UNSUPPORTED, Task, task_id
+from gigachad.core.task import UNSUPPORTED, Task
 from gigachad.core.trace import TraceWriter, now
 from gigachad.core.version import VERSION
 from gigachad.pipeline.chains import Attempt
@@ -125,7 +125,7 @@ class Runner:
         done, learnt = self._reached.get((plan.suite, task.id), (0, None))
         if not (runs := plan.runs[task.id][done:]):
             return
-        organ, name = self.routes[plan.suite].get(task.route or UNSUPPORTED), task_id(task.input)
+        organ, name = self.routes[plan.suite].get(task.route or UNSUPPORTED), task.default_id
         subject = None
         if organ and reaches_a_model(plan, organ, task):
             conductances = copy(learnt) or self._store(

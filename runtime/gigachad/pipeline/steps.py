@@ -79,7 +79,8 @@ class Subject:
     def request(self) -> Request:
         """What the organ is asked, and the fallback too."""
         request = self.organ.request(self.task)
-        request.messages[:-1] = self.openings.setdefault(self.organ.name, request.messages[:-1])
+        if not (self.task.turns or self.task.later_turns):
+            request.messages[:-1] = self.openings.setdefault(self.organ.name, request.messages[:-1])
         return request
 
     def check(self, output: str, finish_reason: str = "stop") -> Verdict:

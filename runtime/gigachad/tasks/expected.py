@@ -1,39 +1,76 @@
 """A row's `expected` value. A table holds only text, so the route's schema gives the types."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 from gigachad.core.errors import unknown
 from gigachad.core.organ import Organ
+from gigachad.core.task import KEYS
 from gigachad.tasks.json_rows import MAX_DEPTH, decode
 from gigachad.tasks.row import Row, squash
 
 PREFIX = "expected."
 _LOOSE = re.compile(r"expected[\s_:-]*+([^.].*)", re.IGNORECASE)
-_WHOLE_ANSWER = ("answer", "output", "result", "value", "json")
+_WHOLE_ANSWER = ("answer", "output", "result", "value", "json", "response", "toolcalls")
+_WHOLE_TEXT = ("label", "class", "category", "intent", "text")
+"""These too, where the answer has no fields."""
 Schema = dict[str, Any]
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[ ,.'’])\d{3}(?:(?P=group)\d{3})*(?!\d)")
-_PLAIN = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,2})?")
+_PLAIN = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?")
+
+
+def fields_of(organ: Organ | None) -> list[str]:
+    root = (organ and organ.schema) or {}
+    return list(_fields(_branches(root, root)))
+
+
+def is_own_key(column: str, fields: Collection[str]) -> bool:
+    if column in KEYS or column.startswith(PREFIX):
+        return True
+    return _loose_place(column, fields) is not None
+
+
+def _loose_place(column: str, fields: Collection[str]) -> str | None:
+    """Taken for mere notes, columns like `Expected Total` would let wrong answers pass."""
+    if loose := _LOOSE.fullmatch(column):
+        field = squash(loose[1].partition(".")[0])
+        if field in map(squash, fields):
+            return PREFIX + loose[1]
+        if field in _WHOLE_ANSWER or (field in _WHOLE_TEXT and not fields):
+            return "expected"
+    return None
+
+
+def key_columns(row: Row, organ: Organ | None) -> dict[str, str]:
+    """By its place in the key, each column that is read into `expected`."""
+    named = [name for name in row.values if name[:8].lower() == "expected"]
+    places = {name: name for name in named if name.startswith(PREFIX)}
+    if row.values.get("expected") is not None:
+        return {"expected": "expected"} | places
+    if len(named) > len(places) and not (
+        organ.answer == "code" if organ else "tests" in row.values
+    ):
+        for name in named:
+            place = _loose_place(name, fields_of(organ))
+            if place == "expected" and place in places:
+                raise row.error(f"`{places[place]}` and `{name}` could each be the key; keep one")
+            if place and row.values[name] is not None:
+                places.setdefault(place, name)
+    if len(places) > 1:
+        places.pop("expected", None)
+    return places
 
 
 def expected_value(row: Row, organ: Organ | None) -> Any:
     """From `expected`, or from columns such as `expected.total` and `expected.buyer.name`."""
     root: Schema = (organ and organ.schema) or {}
-    whole = row.values.get("expected")
-    parts = {name: cell for name, cell in row.values.items() if name.startswith(PREFIX)}
-    if whole is None and organ and organ.answer != "code":
-        # Taken for mere notes, columns like `Expected Total` would let wrong answers pass.
-        for name, cell in row.values.items():
-            if loose := _LOOSE.fullmatch(name):
-                field = squash(loose[1].partition(".")[0])
-                if field in map(squash, _fields(_branches(root, root))):
-                    parts.setdefault(PREFIX + loose[1], cell)
-                elif field in _WHOLE_ANSWER:
-                    whole = cell
-        whole = None if parts else whole
+    parts = {place: row.values[name] for place, name in key_columns(row, organ).items()}
+    whole = parts.pop("expected", None)
     if not parts and isinstance(whole, dict) and root:
         return _retyped(row, "expected", whole, root, root)
     if not parts:
@@ -162,7 +199,8 @@ def _number(text: str, delimiter: str | None) -> int | float | None:
     """A number as a spreadsheet shows it, unless it can be read in two ways."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-")
     text = "".join(char for char in text if unicodedata.category(char) != "Sc").strip()
-    if grouped := _GROUPED.match(text):
+    # Before an exponent there are no thousands: 9.625E+01 is 96.25.
+    if "e" not in text.lower() and (grouped := _GROUPED.match(text)):
         mark, rest = grouped["group"], text[grouped.end() :]
         if mark in ",." and not rest and text.count(mark) == 1:
             if mark == "," or delimiter == ";":
@@ -171,6 +209,6 @@ def _number(text: str, delimiter: str | None) -> int | float | None:
         elif not rest.startswith(mark):
             text = grouped[0].replace(mark, "") + rest
     text = text.replace(",", ".")
-    if not _PLAIN.fullmatch(text):
+    if not _PLAIN.fullmatch(text) or math.isinf(float(text)):
         return None
     return int(text) if text.lstrip("+-").isdigit() else float(text)

@@ -107,18 +107,15 @@ class _Walk:
 
     def _wrapped_array(self, row: Row, start: int) -> int | None:
         """Where the records start in a file such as `{"version": 1, "tasks": [...]}`."""
-        if not row.values.keys().isdisjoint(self.columns.required):
+        if (holder := self.columns.holder_in(row.values)) is None:
             return None
-        found = []
         position = self._skip(start + 1)
-        while self.text[position] != "}":
-            position = self._skip(self.text.index(":", decode_at(self.text, position)[1]) + 1)
-            value, end = decode_at(self.text, position)
-            if isinstance(value, list) and (not value or isinstance(value[0], dict)):
-                found.append((bool(value), position))
-            position = self._skip(end)
-        filled = [place for has_rows, place in found if has_rows] or [place for _, place in found]
-        return filled[0] if len(filled) == 1 else None
+        while True:
+            key, end = decode_at(self.text, position)
+            position = self._skip(self.text.index(":", end) + 1)
+            if self.columns.name(key) == holder:
+                return position
+            position = self._skip(decode_at(self.text, position)[1])
 
     def _row(self, start: int) -> tuple[Row, int]:
         try:

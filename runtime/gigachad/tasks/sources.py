@@ -2,32 +2,34 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
+from gigachad.core.columns import INPUTS, KEY_NAMES
 from gigachad.core.errors import GigachadError
+from gigachad.core.task import COLUMNS
 from gigachad.core.usercode import load_object
 from gigachad.tasks.code_formats import CASE_COLUMNS, PROMPT_COLUMNS
-from gigachad.tasks.row import COLUMNS, Columns, Row
-from gigachad.tasks.rows import read_rows
+from gigachad.tasks.row import Columns, Row
 
 MAX_YIELDED = 5_000_000
-_REQUIRED, _OPTIONAL = ("input", *PROMPT_COLUMNS), (*COLUMNS, *CASE_COLUMNS)
 
 
-def file_rows(path: Path) -> list[Row]:
-    return read_rows(path, _REQUIRED, _OPTIONAL)
+def task_columns(named: Iterable[str] = (), headerless: Sequence[str] = ()) -> Columns:
+    """`named` are the columns that the suite and its templates speak of."""
+    optional = (*COLUMNS, *CASE_COLUMNS, "context")
+    return Columns(
+        ("input", *PROMPT_COLUMNS), optional, (*INPUTS, *KEY_NAMES, "vars", *named), headerless
+    )
 
 
 def is_function(source: str) -> bool:
     return re.fullmatch(r"[\w.]+:\w+", source) is not None
 
 
-def source_rows(source: str, root: Path, limit: int | None) -> list[Row]:
-    if not is_function(source):
-        return file_rows(root / source)[:limit]
-    function, columns = load_object(source, root), Columns(_REQUIRED, _OPTIONAL)
+def yielded_rows(source: str, root: Path, limit: int | None, columns: Columns) -> list[Row]:
+    function = load_object(source, root)
     rows: list[Row] = []
     try:
         for values in islice(function(), limit or MAX_YIELDED + 1):

@@ -2,18 +2,26 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
-from gigachad.core.errors import unknown
+from msgspec.structs import replace
+
+from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.organ import Organ
-from gigachad.core.task import CHAINS, Chain, Task, task_id
+from gigachad.core.task import CHAINS, COLUMNS, KEYS, Chain, Task, are_assertions
+from gigachad.core.template import shown
+from gigachad.tasks import promptfoo, sent
 from gigachad.tasks.code_formats import as_task_row
-from gigachad.tasks.expected import PREFIX, expected_value
+from gigachad.tasks.expected import expected_value, key_columns
 from gigachad.tasks.json_rows import decode
-from gigachad.tasks.row import COLUMNS, Row
-from gigachad.tasks.sources import file_rows
+from gigachad.tasks.layout import Layout, Wanted
+from gigachad.tasks.row import Row
+from gigachad.tasks.rows import rows_in
+from gigachad.tasks.sources import task_columns
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 Router = Callable[[Row, str, str | None], tuple[str | None, Organ | None]]
@@ -22,49 +30,141 @@ Router = Callable[[Row, str, str | None], tuple[str | None, Organ | None]]
 
 def load_tasks(path: Path | str) -> list[Task]:
     """The tasks in a file, with routes as written there."""
-    return tasks_of(file_rows(Path(path)), lambda row, text, route: (route, None))
+    rows = rows_in(Path(path), task_columns())
+    return Reading(rows, Wanted(), lambda row, text, route: (route, None)).tasks
 
 
-def tasks_of(rows: list[Row], router: Router) -> list[Task]:
-    tasks = []
-    first_lines: dict[str, int] = {}
-    for row in rows:
-        task = _task(as_task_row(row), router)
-        if task.id in first_lines:
-            first = first_lines[task.id]
-            if task.id == task_id(task.input):
-                raise row.error(f"duplicate of the input on line {first}; drop it or give it an id")
-            raise row.error(f"duplicate id {task.id!r}, first used on line {first}")
-        first_lines[task.id] = row.line
-        tasks.append(task)
-    return tasks
+class Reading:
+    """A file's tasks, and the columns that they came from."""
 
+    def __init__(
+        self,
+        rows: list[Row],
+        wanted: Wanted,
+        router: Router,
+        inspect: Callable[[Row, Task], None] = lambda row, task: None,
+    ) -> None:
+        self._wanted, self._router = wanted, router
+        self.keys: Counter[str] = Counter()
+        """How many rows each source of keys has served."""
+        self.repeats = 0
+        if "input" not in wanted.renames:
+            rows = [as_task_row(row) for row in rows]
+        rows = [promptfoo.with_assertions(row) for row in rows]
+        self.layout = Layout(rows, wanted)
+        seen: dict[str, tuple[Row, Task]] = {}
+        for written in rows:
+            row = self.layout.own(written)
+            task = self._task(row)
+            inspect(row, task)
+            first_row, first = seen.setdefault(task.id, (written, task))
+            if first is task:
+                continue
+            if task.id != task.default_id:
+                raise row.error(f"duplicate id {task.id!r}, first used on {first_row.place}")
+            if task.content != first.content:
+                raise row.error(
+                    f"duplicate of the input on {first_row.place}, with another key or route;"
+                    " drop one, or give each an id"
+                )
+            self.repeats += 1
+        self.tasks = [task for _, task in seen.values()]
 
-def _task(row: Row, router: Router) -> Task:
-    text = _text(row, "input")
-    if text is None or not text.strip():
+    def _task(self, row: Row) -> Task:
+        values, layout = row.values, self.layout
+        values.pop("sent_columns", None)  # A file that was written from tasks has it.
+        turns, reply = sent.take_turns(row, is_conversation=layout.is_conversation)
+        text = self._input(row)
+        route, organ = self._router(row, text, _name(row, "route"))
+        # Beside a plain `input`, such columns have always been notes.
+        is_foreign = layout.sources.get("input") != "input" or bool(layout.instruction)
+        has_choices = (is_foreign or self._wanted.is_headerless) and sent.gather_choices(row)
+        keys = self._keys(row, organ, reply)
+        columns = sent.slot_columns(row, organ, keys) if organ else []
+        columns = [name for name in columns if name != layout.sources.get("input")]
+        if has_choices and not sent.places_choices(organ):
+            text = f"{text.rstrip()}\n{shown('choices', values['choices'])}"
+        if has_choices or (sent.places_choices(organ) and sent.gather_choices(row)):
+            columns = [name for name in columns if name not in (*ascii_uppercase, "options")]
+            columns.append("choices")
+        if is_foreign and "system" not in columns and isinstance(values.get("system"), str):
+            system = values.pop("system")
+            turns["turns"][:0] = [{"role": "system", "content": system}] * bool(system.strip())
+        entry_point = _name(row, "entry_point")
+        if entry_point is not None and not entry_point.isidentifier():
+            raise row.error(f"`entry_point` must be a Python name, not {entry_point[:60]!r}")
+        task = Task(
+            input=text,
+            route=route,
+            expected=expected_value(row, organ),
+            entry_point=entry_point,
+            tests=_tests(row),
+            facts=_facts(row),
+            assertions=_assertions(row),
+            output=_text(row, "output"),
+            skip_chains=_skipped_chains(row),
+            tools=[] if "tools" in columns else sent.take_tools(row),
+            sent_columns=tuple(sorted(set(columns))),
+            extra={n: cell for n, cell in values.items() if n not in COLUMNS and n not in keys},
+            **turns,
+        )
+        if organ:
+            _require_sendable(row, task, organ)
+        return replace(task, id=_name(row, "id") or task.default_id)
+
+    def _input(self, row: Row) -> str:
+        text = _text(row, "input") or ""
+        if text.strip():
+            return text
+        others = [slot for slot in self._wanted.slots if slot not in COLUMNS]
+        filled = sent.input_from_slots(row, others)
+        if filled and not self._wanted.needs_input:
+            return filled
+        if filled and ("input" in row.values or "input" in row.header):
+            return ""  # As in Alpaca, where the instruction may say it all.
         found = ", ".join(repr(name) for name in row.values if name != "input")[:200] or "nothing"
-        raise row.error(f"`input` is missing or empty; the row has {found}")
-    route, organ = router(row, text, _name(row, "route"))
-    entry_point = _name(row, "entry_point")
-    if entry_point is not None and not entry_point.isidentifier():
-        raise row.error(f"`entry_point` must be a Python name, not {entry_point[:60]!r}")
-    return Task(
-        input=text,
-        id=_name(row, "id") or task_id(text),
-        route=route,
-        expected=expected_value(row, organ),
-        entry_point=entry_point,
-        tests=_tests(row),
-        facts=_facts(row),
-        output=_text(row, "output"),
-        skip_chains=_skipped_chains(row),
-        extra={
-            name: value
-            for name, value in row.values.items()
-            if name not in COLUMNS and not name.startswith(PREFIX)
-        },
-    )
+        if not self._wanted.needs_input:
+            slots = ", ".join(f"{{{slot}}}" for slot in self._wanted.slots)
+            raise row.error(f"no column fills the template's {slots}; the row has {found}")
+        source = self.layout.sources.get("input")
+        advice = "" if source else '. Name it with columns = { input = "NAME" }'
+        raise row.error(f"`{source or 'input'}` is missing or empty; the row has {found}{advice}")
+
+    def _keys(self, row: Row, organ: Organ | None, reply: Any) -> list[str]:
+        """The columns that `expected` is read from. A conversation's last reply becomes one."""
+        keys = list(key_columns(row, organ).values())
+        names = [self.layout.sources.get(name, name) for name in keys]
+        if reply is not None and "expected" not in self._wanted.renames:
+            if keys:
+                raise row.error(
+                    f"the last assistant turn and `{names[0]}` could each be the key; drop the"
+                    f' turn, or give the suite columns = {{ expected = "{names[0]}" }}'
+                )
+            row.values["expected"], keys = reply, ["expected"]
+            self.keys["the last assistant turn"] += 1
+        names += [key for key in KEYS[1:] if row.values.get(key)]
+        self.keys.update(f"`{name}`" for name in names)
+        return keys
+
+
+def _require_sendable(row: Row, task: Task, organ: Organ) -> None:
+    try:
+        turn = organ.user_turn(task)
+    except GigachadError as error:
+        raise row.error(str(error)) from None
+    around = [turn, *(m["content"] for m in (*task.turns, *task.later_turns))]
+    if any(not text.isascii() and _SURROGATE.search(text) for text in around):
+        raise row.error("the row holds half of a surrogate pair, which is not text")
+    if organ.constrain and organ.schema is None and not organ.tools_for(task):
+        raise row.error(f"organs.{organ.name} must call a tool, and the row has no `tools`")
+    if organ.constrain and organ.schema is not None and task.tools:
+        raise row.error(f"organs.{organ.name} is constrained to a schema, so it cannot use `tools`")
+
+
+def _assertions(row: Row) -> list[dict[str, Any]] | None:
+    if not are_assertions(row.values.get("assertions")):
+        return None
+    return [promptfoo.checked(row, "assertions", one) for one in row.values.pop("assertions")]
 
 
 def _text(row: Row, column: str) -> str | None:

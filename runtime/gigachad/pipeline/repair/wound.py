@@ -107,7 +107,8 @@ class _Wound:
         return Request(
             organ="wound",
             task=task.input,
-            messages=self._route.messages(turn),
+            messages=self._route.messages(turn, task),
+            tools=[] if self._schema else self._route.tools_for(task),
             schema=self._schema and schemas.keeping(self._schema, self._kept),
             template_options=self._route.chat_options | self._organ.chat_options,
             decoding=replace(
