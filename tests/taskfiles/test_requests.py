@@ -153,4 +153,4 @@ def test_each_task_and_its_repair_get_their_own_turns(pytester):
         test_mine="import pytest\n@pytest.mark.mine\n"
         "def test_it(outcome):\n    assert outcome.final == outcome.task.expected\n"
     )
-    pytester.runpytest_subprocess("test_mine.py").assert_outcomes(passed=3)
+    pytester.runpytest_subprocess("test_mine.py").assert_outcomes(passed=3 + 2)  # And gates.

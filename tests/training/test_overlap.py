@@ -97,7 +97,7 @@ def test_unscored_tasks_are_free_to_train_on_unless_asked_about(gigachad):
         ("train.txt", b"", "empty"),
         ("train.csv", b"prompt\ncaf\xe9\n", "train.csv:2: not UTF-8"),
         ("train.txt", "Who are you?".encode("utf-16-le"), "not UTF-8"),
-        ("train.parquet", b"PAR1", "not read"),
+        ("train.parquet", b"PAR1", "cannot be read"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_never_called_clean(gigachad, name, content, cause):
