@@ -1,8 +1,10 @@
 """`facts`, with the real entailment model."""
 
 import json
+import random
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import pytest
 from gigachad import score
 from gigachad.backends import entailment
 from gigachad.core.errors import GigachadError
+from gigachad.scorers import facts as scorer
 
 HELD_OUT = Path(__file__).with_name("facts_held_out.jsonl")
 KEY = ["Indexes speed up queries.", "Indexes slow down inserts."]
@@ -100,3 +103,23 @@ def test_the_fingerprint_needs_no_model():
         "print({'onnxruntime', 'tokenizers', 'huggingface_hub'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_totals_on_a_fixed_sample_of_the_held_out_answers_get_no_worse():
+    """The sample happens to hold three of the six wrong answers that the whole set lets through."""
+    rows = list(map(json.loads, HELD_OUT.read_text(encoding="utf-8").splitlines()))
+    sample = random.Random(0).sample(rows, 60)
+    found = Counter((row["sound"], judge(row["output"], row["facts"]).ok) for row in sample)
+    assert found[True, True] >= 0.9 * (found[True, True] + found[True, False]) > 0
+    assert found[False, True] <= 3
+    assert found[False, False] >= 24
+
+
+def test_the_published_totals_are_of_this_version_and_good_enough():
+    path = Path(__file__).parents[2] / "reports" / "evidence" / "facts.json"
+    evidence = json.loads(path.read_text(encoding="utf-8"))
+    assert evidence["version"] == scorer.facts.version
+    sound, wrong = evidence["held_out"]["sound"], evidence["held_out"]["wrong"]
+    assert sound["accepted"] >= 0.9 * sound["of"]
+    assert wrong["accepted"] <= 0.05 * wrong["of"]
+    assert max(evidence["ariz100"][kind]["accepted"] for kind in ("inverted", "nonsense")) <= 2

@@ -139,4 +139,4 @@ def _is_word_dump(text: str, key: list[Fact]) -> bool:
     return 3 * sum(pair in known for pair in pairs) < len(said) - 1
 
 
-vars(facts).update(version=f"2 {entailment.VERSION}", needs="facts")
+vars(facts).update(version=f"3 {entailment.VERSION}", needs="facts")

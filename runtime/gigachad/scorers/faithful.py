@@ -34,4 +34,4 @@ def _follows(claim: str, premises: list[str]) -> bool:
     return any(relation.entailment > _ENTAILED for relation in found)
 
 
-vars(faithful).update(version=f"1 {entailment.VERSION}", needs="context")
+vars(faithful).update(version=f"2 {entailment.VERSION}", needs="context")
