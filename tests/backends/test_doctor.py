@@ -84,6 +84,14 @@ def test_a_folder_whose_files_are_there_but_unusable(examine, tmp_path, name, ca
     assert (status, cause in said) == (1, True)
 
 
+def test_weights_that_are_not_what_the_config_describes(examine, tmp_path):
+    make_model(tmp_path / "organ")
+    config = tmp_path / "organ" / "config.json"
+    config.write_text(config.read_text().replace('"llama"', '"qwen3"'))
+    status, said = examine(model="cpu:organ")
+    assert (status, "q_norm.weight is missing" in said) == (1, True)
+
+
 def test_a_server_is_not_contacted_and_no_secret_is_shown(examine, monkeypatch):
     monkeypatch.setenv("GIGACHAD_API_KEY", "s3cret-key")
     with MockServer() as server:
@@ -93,4 +101,6 @@ def test_a_server_is_not_contacted_and_no_secret_is_shown(examine, monkeypatch):
         refused, complaint = examine(model=server.spec.replace("//", "//me:s3cret@"))
     assert (status, bool(refused), connections) == (0, True, [])
     assert "GIGACHAD_API_KEY is set" in said
+    assert "??  organs: openai:" in said
+    assert "??  organs: python:" in examine(model="python:mine:model")[1]
     assert "s3cret" not in said + complaint

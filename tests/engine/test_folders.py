@@ -6,13 +6,14 @@ import shutil
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 from asking import ask
 from gigachad.backends.conversions import conversions_folder
 from gigachad.backends.registry import open_backend
 from gigachad.core.errors import BackendError, GigachadError
 from gigachad.core.model import Model
-from tiny_models import SLIDING, make_model
+from tiny_models import SLIDING, SPECIAL, make_model
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -169,6 +170,28 @@ def test_a_tokenizer_larger_than_the_weights(folder):
     for ids in ([5, 100], [5, 6]):  # The second fails on the text that conversion reads.
         with pytest.raises(BackendError, match="tokenizer does not match"):
             engine(folder).score(ids)
+
+
+def test_a_schema_is_followed_where_the_tokenizer_has_a_token_that_the_weights_lack(folder):
+    edit(folder / "tokenizer_config.json", image_token="<image>")
+    assert ask(engine(folder), schema={"const": "fine"}).text == '"fine"'
+
+
+def test_a_sentencepiece_tokenizer_as_gemma_and_mistral_have(folder):
+    pieces = [*SPECIAL, *(f"<0x{byte:02X}>" for byte in range(256)), "\u2581", *'a"{}:']
+    make_model(folder, "mistral", vocab_size=len(pieces), **SMALL)
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = Tokenizer(models.BPE(vocabulary, [], byte_fallback=True))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+    steps = [decoders.Replace("\u2581", " "), decoders.ByteFallback(), decoders.Fuse()]
+    tokenizer.decoder = decoders.Sequence([*steps, decoders.Strip(" ", 1, 0)])
+    tokenizer.add_special_tokens(SPECIAL)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    wanted, turns = {"a": "caf\u00e9 a"}, [{"role": "user", "content": "a a"}]
+    assert json.loads(ask(engine(folder), schema={"const": wanted}, max_tokens=40).text) == wanted
+    reference = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+    expected = reference.apply_chat_template(turns, add_generation_prompt=True)["input_ids"]
+    assert engine(folder).chat.encode(turns) == expected
 
 
 def test_every_end_token_stops_the_answer(folder):

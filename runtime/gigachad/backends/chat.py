@@ -33,6 +33,7 @@ class ChatTokenizer:
         except Exception as error:
             raise BackendError(f"{folder / 'tokenizer.json'}: {error}") from None
         self._add_declared()
+        self.size: int = self._tokenizer.get_vocab_size()
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         spellings = checkpoint.special_spellings(folder)

@@ -46,12 +46,12 @@ class Constraint:
 
 class Grammars:
     def __init__(self, chat: ChatTokenizer, vocabulary: int) -> None:
-        self._vocabulary = vocabulary
+        self._vocabulary = max(vocabulary, chat.size)  # Gemma 3 has a token that its weights lack.
         ends = [token for token in chat.end_ids if 0 <= token < vocabulary]
         self._end_spellings = chat.spellings(ends)
         try:
             self._tokenizer = LLTokenizer(
-                chat.definition, n_vocab=vocabulary, eos_token=ends or None
+                chat.definition, n_vocab=self._vocabulary, eos_token=ends or None
             )
         except ValueError as error:
             raise BackendError(f"this tokenizer cannot follow a schema: {error}") from None

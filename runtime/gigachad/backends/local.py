@@ -16,9 +16,6 @@ from gigachad.backends.protocol import Backend
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
 
-UNEXAMINED = "was not examined"
-"""A backend's readiness says so where it cannot tell whether the model will run."""
-
 
 class LocalBackend(Backend):
     takes_adapter = has_logits = True
@@ -92,7 +89,7 @@ class LocalBackend(Backend):
         repository = checkpoint.repository(name)
         if started := repository.cached():
             cls.examine(started)
-        return True, f"{_how_to_fetch(repository)}; it {UNEXAMINED}"
+        return True, f"{_how_to_fetch(repository)}; it was not examined"
 
     def _describe(self) -> str:
         if self._adapter:

@@ -13,7 +13,7 @@ from gigachad.backends.cpu.architecture import Architecture, Floats, read_archit
 from gigachad.backends.cpu.batch import Batch
 from gigachad.backends.cpu.builder import instruction_set
 from gigachad.backends.cpu.drafting import Drafter
-from gigachad.backends.cpu.graph import write_graph
+from gigachad.backends.cpu.graph import check_weights, write_graph
 from gigachad.backends.cpu.network import Cache, Network, Prefix
 from gigachad.backends.cpu.quantise import signed_weights_are_exact
 from gigachad.backends.cpu.weights import Weights
@@ -57,6 +57,10 @@ class CpuBackend(LocalBackend):
     def _parts(self) -> dict[str, str]:
         parts = self._contents() | {"precision": self.model.precision, "engine": f"cpu {ENGINE}"}
         return parts | {INSTRUCTION_SET: instruction_set()}
+
+    def _describe(self) -> str:
+        check_weights(Weights(self._folder, self._adapter), self._shape)
+        return super()._describe()
 
     def fingerprint(self) -> dict[str, str]:
         return self._parts | self._revision()

@@ -130,6 +130,11 @@ def _norm(graph: Builder, weights: Weights, shape: Architecture, name: str, rows
     return graph.op("RMSNormalization", rows, gain, epsilon=shape.rms_norm_eps)
 
 
+def check_weights(weights: Weights, shape: Architecture) -> None:
+    """Reading the last layer shows, at little cost, whether they are what the config describes."""
+    _Layer(weights, shape, shape.num_hidden_layers - 1)
+
+
 def write_graph(
     folder: Path,
     weights: Weights,
