@@ -224,3 +224,19 @@ def test_mmlu_runs_as_published(suite, name):
         rows = list(dict.fromkeys(map(tuple, csv.reader(file))))
     tasks = suite(path).tasks
     assert [(*task["choices"], task.expected) for task in tasks] == [row[1:] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "text", ["Sky?,red,blue,B,\n", "Sky?, red, blue, B\n", "```csv\nSky?;red;blue;B\n```\n"]
+)
+def test_a_headerless_table_however_it_was_saved(write, text):
+    [task] = load_tasks(write("t.csv", text))
+    assert (task.input, task.expected) == ("Sky?\nA. red\nB. blue", "B")
+
+
+def test_a_passage_that_the_model_never_sees_is_mentioned(write, suite):
+    path = write("t.csv", "question,context,answer\nq,c,a")
+    assert "`context` is in no template" in suite(path).description
+    placed = suite(path, organ="template = '{context} {input}'")
+    assert placed.description.startswith("1 task, input from `question`, `context`; 1 with a key")
+    assert "tools" not in placed.tasks[0]

@@ -64,6 +64,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
 
     def get(self, column: str, default: Any = None) -> Any:
         value = getattr(self, column) if self._is_field(column) else self.extra.get(column)
+        if column in _FIELDS and column not in COLUMNS:
+            value = value or self.extra.get(column)
         return default if value is None else value
 
     @property
@@ -88,8 +90,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
 
     @property
     def surroundings(self) -> dict[str, Any]:
-        """All that is sent with the input, and the `context` that it is scored against."""
-        names = (*self.sent_columns, *(["context"] if self.extra.get("context") else []))
+        """All that is sent with the input, and the columns that it is scored against."""
+        names = (*self.sent_columns, *filter(self.extra.get, _SCORED))
         columns = {name: self.get(name, "") for name in names}
         parts = {"turns": self.turns, "later": self.later_turns, "tools": self.tools}
         return {name: part for name, part in (parts | {"columns": columns}).items() if part}
@@ -111,6 +113,7 @@ class Task(Struct, frozen=True, omit_defaults=True):
 
 
 _FIELDS = frozenset(Task.__struct_fields__) - {"extra"}
+_SCORED = ("context", "rubric")
 _SECOND_KEYS = KEY_NAMES | {squash("canonical_solution")}
 
 

@@ -80,6 +80,8 @@ def _description(reading: Reading, tasks: list[Task]) -> str:
     sent += [column for task in tasks for column in task.sent_columns]
     sent += ["tools"] * any(task.tools for task in tasks)
     parts = [f"{count}, input from {_listed([f'`{name}`' for name in sent if name])}"]
+    unsent = [c for c in ("context", "choices") if c not in sent and any(c in t for t in tasks)]
+    parts += [f"`{column}` is in no template" for column in unsent]
     keyed = sum(task.has_key for task in tasks)
     source = f", from {_listed(list(reading.keys))}" if keyed else ""
     parts.append(f"{keyed:,} with a key{source}")

@@ -124,7 +124,9 @@ class Layout:
     def _key(self) -> str | None:
         own = {name for name in self._first if is_own_key(name, self._wanted.fields)}
         usual = self._named(KEY_NAMES)
-        keyless = [row for row in self._rows if all(row.values.get(n) is None for n in own)]
+        keyless = [
+            row for row in self._rows if all(row.values[n] is None for n in row.values.keys() & own)
+        ]
         if len(keyless) < len(self._rows):
             for row in keyless:
                 if other := next((n for n in usual if row.values.get(n) is not None), None):

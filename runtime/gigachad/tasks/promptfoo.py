@@ -33,6 +33,8 @@ def with_assertions(row: Row) -> Row:
             raise row.error(f"`{name}` would change the test, and is not supported; remove it")
         else:
             own[name.removeprefix("__metadata:")] = cell
+    if assertions and own.get("expected") is not None:
+        raise row.error("`expected` and promptfoo's assertions could each be the key; keep one")
     if [one["type"] for one in assertions] == ["equals"]:
         own["expected"] = assertions[0]["value"]
     elif assertions:

@@ -48,6 +48,8 @@ def _read(path: Path, columns: Columns) -> list[Row]:
     if suffix in _BINARY:
         return _BINARY[suffix](path, columns)
     text = _unpack(path) if packed else read_text(path)
+    if text.startswith("```") and (rest := text.rstrip()).endswith("\n```"):  # Copied from a chat.
+        text = rest[rest.index("\n") : -3]
     if suffix in (".yaml", ".yml"):
         from gigachad.tasks.yaml_rows import yaml_rows
 

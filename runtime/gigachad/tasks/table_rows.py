@@ -41,7 +41,9 @@ def table_rows(path: Path, text: str, columns: Columns) -> list[Row]:
     ]
     if not any(header.known > 1 or "input" in map(columns.name, header.cells) for header in found):
         for delimiter in "\t" * (path.suffix.lower() == ".tsv") + _DELIMITERS:
-            bare = _Header(0, 0, delimiter, [], False)
+            first = lines[0].partition('"')[0].rstrip()
+            spaced = first.count(f"{delimiter} ") == first.count(delimiter) > 0
+            bare = _Header(0, 0, delimiter, [], spaced)
             with suppress(GigachadError):
                 sample = list(islice(_records(path, lines, bare), HEADER_WITHIN))
                 if names := _headerless(sample, columns):
@@ -131,6 +133,8 @@ def _headerless(top: Records, columns: Columns) -> list[str] | None:
     if columns.headerless:
         fits = sum(len(cells) == len(columns.headerless) for cells in rows) > len(rows) / 2
         return list(columns.headerless) if fits or len(columns.headerless) == 1 else None
+    width = max((n for cells in rows for n, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    rows = [cells[:width] for cells in rows]
     letters = list(ascii_uppercase[: len(rows[0]) - 2]) if rows and len(rows[0]) > 3 else []
     if columns.hints and letters and all(cells[-1].strip() in letters for cells in rows):
         return ["question", *letters, "answer"]

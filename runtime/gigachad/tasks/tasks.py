@@ -122,7 +122,8 @@ class Reading:
             return filled
         if filled and ("input" in row.values or "input" in row.header):
             return ""  # As in Alpaca, where the instruction may say it all.
-        found = ", ".join(repr(name) for name in row.values if name != "input")[:200] or "nothing"
+        names = (self.layout.sources.get(name, name) for name in row.values if name != "input")
+        found = ", ".join(map(repr, names))[:200] or "nothing"
         if not self._wanted.needs_input:
             slots = ", ".join(f"{{{slot}}}" for slot in self._wanted.slots)
             raise row.error(f"no column fills the template's {slots}; the row has {found}")
