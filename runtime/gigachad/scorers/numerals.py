@@ -21,7 +21,7 @@ _WORD = "|".join(sorted(WORDS, key=len, reverse=True))
 _SMALL = rf"(?:(?:{_TENS.replace(' ', '|')})[ -](?:{'|'.join(_UNITS.split()[1:10])})|{_WORD})\b"
 SPELT = re.compile(
     rf"\b(?:(?:minus|negative) )?(?:{_SMALL}|a(?= (?:{_SCALE})\b))"
-    rf"(?: (?:{_SCALE})\b(?: (?:and )?{_SMALL})?){{0,8}}",
+    rf"(?: (?:{_SCALE})\b(?:,?[ ](?:and )?{_SMALL})?){{0,8}}",
     re.IGNORECASE,
 )
 _SPACES = "\u00a0\u2009\u202f'’"
@@ -92,7 +92,7 @@ def value_of(numeral: Numeral) -> Fraction | None:
 
 def _spelt_value(text: str) -> Fraction:
     total = group = 0
-    for word in re.split("[ -]", text):
+    for word in re.split("[ ,-]", text):
         if word == "hundred":
             group = (group or 1) * 100
         elif word in SCALES:

@@ -47,6 +47,11 @@ class Scorer:
             is_number(self._threshold) and 0 < self._threshold <= 1
         ):
             raise SetupError(f"scorer {self.name}: `threshold` must be above 0 and at most 1")
+        # Options that name a place on this machine, for which the function's version stands.
+        local = getattr(function, "local", ())
+        if "root" in local:
+            options["root"] = root
+        self._options, self._local = options, local
         self._function = Judging("scorer", str(reference), function, options)
         needs = self._function.declares("needs")
         self.needs: str | None = needs(**options) if callable(needs) else needs
@@ -55,7 +60,11 @@ class Scorer:
 
     @property
     def fingerprint(self) -> str:
-        return digest([VERSION, self._function.fingerprint, self._threshold])
+        if not self._local:
+            return digest([VERSION, self._function.fingerprint, self._threshold])
+        shared = {name: one for name, one in self._options.items() if name not in self._local}
+        version = self._function.declares("version")(**self._options)
+        return digest([VERSION, version, shared, self._threshold])
 
     def applies(self, task: Task) -> bool:
         return self.needs is None or self.needs in task
