@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from gigachad import verify
+from gigachad import score, verify
 from gigachad.core.task import Task
 from gigachad.parsing.code_task import entry_point_of, given_code, visible_examples
 from gigachad.tasks.tasks import load_tasks
@@ -26,8 +26,8 @@ def test_humaneval_references_pass_and_empty_bodies_do_not():
     tasks = published("HumanEval.jsonl.gz")
     assert len(tasks) == 164
     for task in tasks:
-        assert verify("code_skeleton", task.input + task.extra["canonical_solution"], task), task.id
-        assert not verify("code_skeleton", task.input + "    pass\n", task), task.id
+        assert score("tests", task.input + task.extra["canonical_solution"], task), task.id
+        assert not score("tests", task.input + "    pass\n", task), task.id
 
 
 def test_mbpp_references_with_classes_setup_and_builtin_names_pass():
@@ -59,7 +59,7 @@ def test_without_tests_the_prompts_examples_decide(answer, code):
 
 def test_a_wrong_example_never_fails_a_right_answer():
     task = Task(PROMPT.replace("    2\n", "    3\n"), tests="assert half(5) == 2")
-    assert verify("code_skeleton", HALF, task)
+    assert score("tests", HALF, task)
     assert not verify("code_skeleton", HALF, task.without_key())
 
 

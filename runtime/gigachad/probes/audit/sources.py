@@ -1,6 +1,7 @@
 """A route's tasks in the project's suites, each with the scorers that its suite would use."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from gigachad.core.extensions import load_extension
@@ -30,12 +31,13 @@ class Scoring:
         return self._examiner.scorers(self._organ, task)
 
     def uses_model(self, scorer: Scorer) -> bool:
-        reference = self._references.get(scorer.name, scorer.name)
-        if ":" in reference:
-            function = load_object(reference, self._organ.root)
-        else:
-            function = load_extension("scorer", reference)
-        return bool(getattr(function, "uses_model", reference in _ASK_A_MODEL))
+        return uses_model(self._references.get(scorer.name, scorer.name), self._organ.root)
+
+
+def uses_model(reference: str, root: Path) -> bool:
+    is_own = ":" in reference
+    function = load_object(reference, root) if is_own else load_extension("scorer", reference)
+    return bool(getattr(function, "uses_model", reference in _ASK_A_MODEL))
 
 
 class SuiteTasks(NamedTuple):
