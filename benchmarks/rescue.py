@@ -2,7 +2,8 @@
 
     python benchmarks/rescue.py suites/tasks/rescue.jsonl --json OUT.json --answers OUT.jsonl
 
-The failures are greedy answers of the profile's own model that fail the check, even after the shim.
+The failures are greedy answers that fail the check even after the shim, whichever model wrote them.
+The profile's model repairs them, as in `pytest -m rescue`; `--own` takes only its own failures.
 Every method gets the shim's help, and only the check chooses among drafts.
 """
 
@@ -108,6 +109,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("failures", type=Path)
     parser.add_argument("--split", default="held_out")
+    parser.add_argument("--own", action="store_true")
     parser.add_argument("--only", action="append", help="a method's name; may be repeated")
     parser.add_argument("--json", type=Path, help="write the figures here")
     parser.add_argument("--answers", type=Path, help="write every answer here, to be read")
@@ -119,13 +121,14 @@ def main() -> None:
         task
         for task in load_tasks(arguments.failures)
         if (task.route, task.extra["split"]) == ("ariz", arguments.split)
-        and task.extra["source"] == small.target
+        and (not arguments.own or task.extra["source"] == small.target)
         and not recorded(task).checked
     ]
     was_wrong = [not is_right(recorded(task), task) for task in tasks]
     methods = {
         "no repair": lambda tasks: list(map(recorded, tasks)),
         "ask again": partial(best_of, 1, models, small, asked_again),
+        "plain greedy": partial(best_of, 1, models, small, ORGAN.request),
         "plain once": partial(best_of, 1, models, small, SAMPLED.request),
         "plain best of 8": partial(best_of, 8, models, small, SAMPLED.request),
         "wound once": partial(wound, models, candidates=(1,)),
