@@ -31,11 +31,13 @@ def test_each_architecture_gets_credit_for_its_own_stages_alone(project):
     assert {name: (row["passed"], row["tasks"]) for name, row in rows.items()} == {
         "small organs alone": (1, 5),
         "organs with rescue": (3, 5),
+        "one small sample": (1, 5),
+        "best of 8 small samples": (1, 5),
         "swarm of 6 small samples": (1, 5),
         "organs with fallback": (2, 5),
         "large model alone": (1, 5),
     }
-    assert Architectures.as_table(list(rows.values())).count("not reported") == 5
+    assert Architectures.as_table(list(rows.values())).count("not reported") == 7
 
 
 @pytest.mark.parametrize(("word", "passed"), [("0", 1), ("3", 0)])
@@ -44,7 +46,9 @@ def test_the_answer_key_never_chooses_for_the_swarm(project, word, passed):
     project.tasks(["organ"], expected={"word": word})
     rows = measure(project, model="python:guesser:small", fallback="none")
     swarm = rows["swarm of 6 small samples"]
-    assert (swarm["passed"], swarm["tokens"], len(rows)) == (passed, 30, 3)
+    assert (swarm["checked"], swarm["passed"], swarm["tokens"], len(rows)) == (1, passed, 30, 5)
+    best = rows["best of 8 small samples"]
+    assert (best["passed"], best["tokens"]) == (passed, 5)
 
 
 def test_a_backend_error_is_never_a_miss(project):

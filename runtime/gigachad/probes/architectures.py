@@ -1,4 +1,4 @@
-"""Is a small model with help better than a large one? The same tasks, answered five ways."""
+"""Is a small model with help better than a large one? The same tasks, answered several ways."""
 
 import time
 from collections.abc import Callable
@@ -16,6 +16,7 @@ from gigachad.core.errors import BackendError, GigachadError
 from gigachad.core.model import Model
 from gigachad.core.organ import Organ
 from gigachad.core.records import Chain, Plan
+from gigachad.core.request import Completion
 from gigachad.core.task import Task
 from gigachad.core.trace import TRACE_NAME
 from gigachad.pipeline.judging import Examiner
@@ -23,16 +24,18 @@ from gigachad.pipeline.models import Models
 from gigachad.pipeline.runner import Runner
 from gigachad.results.stats import estimate
 
-SWARM, _SWARM_TEMPERATURE = 6, 0.7
+SWARM, BEST_OF, _TEMPERATURE = 6, 8, 0.7
 
 
 class _Answer(NamedTuple):
-    ok: bool
+    task: Task
+    text: str
+    finish_reason: str
     tokens: int
 
 
 class Architectures:
-    """Every way generates for itself, and loading a model is left out of its time."""
+    """Every way generates for itself, and loading and scoring are left out of its time."""
 
     def __init__(self, models: Models, tasks: list[Task]) -> None:
         self._models = models
@@ -49,11 +52,15 @@ class Architectures:
         ways: dict[str, Callable[[], list[_Answer]]] = {
             "small organs alone": lambda: self._without("organ_repair", "organ_7b"),
             "organs with rescue": lambda: self._without("organ_7b"),
-            f"swarm of {SWARM} small samples": lambda: self._best_of(SWARM, small),
+            "one small sample": lambda: self._sampled(small, 1),
+            f"best of {BEST_OF} small samples": lambda: self._sampled(small, *[1] * BEST_OF),
+            f"swarm of {SWARM} small samples": lambda: self._sampled(small, SWARM),
         }
         if large:
             ways["organs with fallback"] = lambda: self._without("organ_repair")
-            ways["large model alone"] = lambda: self._best_of(1, lambda organ: large)
+            ways["large model alone"] = lambda: self._sampled(
+                lambda organ: large, 1, as_declared=True
+            )
         for organ, [task, *_] in self._routes:
             for model in filter(None, (small(organ), large)):
                 warm_up = replace(organ, max_tokens=1).request(task.without_key())
@@ -66,15 +73,22 @@ class Architectures:
         started = time.perf_counter()
         answers = way()
         seconds = time.perf_counter() - started
-        return estimate([answer.ok for answer in answers]) | {
+        config = self._models.config
+        examiner = Examiner(config)
+        grades = [
+            examiner.grade(config.route(str(task.route)), text, task, finish_reason)
+            for task, text, finish_reason, _ in answers
+        ]
+        return estimate([grade.verdict.ok for grade in grades]) | {
             "architecture": name,
-            "passed": sum(answer.ok for answer in answers),
+            "checked": sum(grade.checked.ok for grade in grades),
+            "passed": sum(grade.verdict.ok for grade in grades),
             "tokens": sum(answer.tokens for answer in answers),
             "seconds": round(seconds, 2),
         }
 
     def _without(self, *chains: Chain) -> list[_Answer]:
-        tasks = [replace(task, skip_chains=chains) for task in self._tasks]
+        tasks = [replace(task.without_key(), skip_chains=chains) for task in self._tasks]
         plan = Plan(
             suite="bench",
             policy="escalate",
@@ -88,26 +102,41 @@ class Architectures:
                 results = list(runner.results())
         for error in (result.error for result in results if result.error):
             raise BackendError(error)
-        return [_Answer(result.ok, result.completion_tokens) for result in results]
+        keyed = {task.id: task for task in self._tasks}
+        return [
+            _Answer(
+                keyed[one.task],
+                one.final,
+                "length" if one.code == "truncated" else "stop",
+                one.completion_tokens,
+            )
+            for one in results
+        ]
 
-    def _best_of(self, count: int, model_for: Callable[[Organ], Model]) -> list[_Answer]:
-        """The verifier chooses without the answer key, which then scores its choice."""
-        answers, examiner = [], Examiner(self._models.config)
+    def _sampled(
+        self, model_for: Callable[[Organ], Model], *rounds: int, as_declared: bool = False
+    ) -> list[_Answer]:
+        """The plain prompt, so many times a round, until the check passes one. It sees no key."""
+        answers = []
         for organ, tasks in self._routes:
-            asked = replace(organ, temperature=_SWARM_TEMPERATURE) if count > 1 else organ
-            requests = [
-                asked.request(task.without_key(), number * count + sample)
-                for number, task in enumerate(tasks)
-                for sample in range(count)
-            ]
-            completions = complete(self._models.backend(model_for(organ)), requests)
-            for number, task in enumerate(tasks):
-                samples = completions[number * count : (number + 1) * count]
-                unkeyed = task.without_key()
-                passing = (s for s in samples if check(organ, s.text, unkeyed, s.finish_reason))
-                chosen = next(passing, samples[0])
-                ok = examiner.grade(organ, chosen.text, task, chosen.finish_reason).verdict.ok
-                answers.append(_Answer(ok, sum(s.completion_tokens or 0 for s in samples)))
+            asked = organ if as_declared else replace(organ, temperature=_TEMPERATURE)
+            drawn: list[list[Completion]] = [[] for _ in tasks]
+            chosen: dict[int, Completion] = {}
+            for count in rounds:
+                left = [n for n in range(len(tasks)) if n not in chosen]
+                draws = [(n, len(drawn[n]) + sample) for n in left for sample in range(count)]
+                requests = [
+                    asked.request(tasks[n].without_key(), n * BEST_OF + d) for n, d in draws
+                ]
+                replies = complete(self._models.backend(model_for(organ)), requests) if left else []
+                for (n, _), reply in zip(draws, replies, strict=True):
+                    drawn[n].append(reply)
+                    if n not in chosen and check(organ, reply.text, tasks[n], reply.finish_reason):
+                        chosen[n] = reply
+            for n, (task, samples) in enumerate(zip(tasks, drawn, strict=True)):
+                best = chosen.get(n, samples[0])
+                tokens = sum(sample.completion_tokens or 0 for sample in samples)
+                answers.append(_Answer(task, best.text, best.finish_reason, tokens))
         return answers
 
     @staticmethod
@@ -115,6 +144,7 @@ class Architectures:
         cells = [
             [
                 row["architecture"],
+                f"{row['checked']}/{row['tasks']}",
                 f"{row['passed']}/{row['tasks']}",
                 "{:.0%} to {:.0%}".format(*row["interval"]),
                 f"{row['tokens']:,}" if row["tokens"] else "not reported",
@@ -125,6 +155,7 @@ class Architectures:
         ]
         headers = [
             "architecture",
+            "checked",
             "passed",
             "95% interval",
             "tokens written",
