@@ -183,6 +183,19 @@ def test_promptfoo_variables_fill_the_template(suite, slots):
     assert not loaded.passes("Good Morgen")
 
 
+def test_promptfoo_rubrics_ask_the_judge(write, suite):
+    write(
+        "kind_judge.py",
+        "def ask(request):\n    rubric, answer = (m['content'] for m in request.messages)\n"
+        "    return 'pass' if 'is polite' in rubric and 'Please' in answer else 'fail'\n",
+    )
+    path = write("t.csv", "input,__expected\nq,llm-rubric: is polite")
+    loaded = suite(path, "scorers = [{name = 'assertions', judge = 'python:kind_judge:ask'}]")
+    assert (loaded.passes("Please go"), loaded.passes("Go")) == (True, False)
+    with pytest.raises(GigachadError, match="needs a model to judge"):
+        suite(path).passes("Please go")
+
+
 def test_promptfoo_yaml(write, suite):
     text = "tests:\n- vars: {city: Oslo}\n  assert:\n  - {type: icontains, value: norway}\n"
     loaded = suite(write("t.yaml", text), organ="template = 'Where is {city}?'")

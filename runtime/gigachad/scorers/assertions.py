@@ -6,9 +6,10 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
-from gigachad.core.errors import GigachadError, Refusal
+from gigachad.core.errors import GigachadError, Refusal, SetupError
 from gigachad.core.faults import brief
 from gigachad.core.functions import declare
 from gigachad.core.score import Score
@@ -16,24 +17,36 @@ from gigachad.core.task import Task
 from gigachad.parsing.strict import parse_json
 from gigachad.scorers.exact import exact
 from gigachad.scorers.pattern import regex
+from gigachad.scorers.rubric import rubric
 
 _MOST_OPENINGS = 200
 
 
-@declare(version=1, needs="assertions")
-def assertions(output: str, task: Task) -> Score:
+def _version(root: Path, judge: str | None = None) -> str:
+    return "1" if judge is None else f"1 {vars(rubric)['version'](judge, root)}"
+
+
+@declare(version=_version, needs="assertions", local=("judge", "root"))
+def assertions(output: str, task: Task, *, root: Path, judge: str | None = None) -> Score:
+    def holds(assertion: dict[str, Any]) -> bool:
+        kind, value = assertion["type"].removeprefix("not-"), assertion.get("value")
+        if kind != "llm-rubric":
+            is_so = _is_so(kind, value, output)
+        elif judge is None:
+            raise SetupError(
+                "`llm-rubric` needs a model to judge: give the suite"
+                ' scorers = [{ name = "assertions", judge = "MODEL" }]'
+            )
+        else:
+            is_so = rubric(output, task, judge=judge, root=root, rubric=value).ok
+        return is_so if kind == assertion["type"] else not is_so
+
     listed = task["assertions"]
-    if not (failed := [one for one in listed if not _holds(one, output)]):
+    if not (failed := [one for one in listed if not holds(one)]):
         return Score(True)
     kind, value = failed[0]["type"], failed[0].get("value")
     reason = f"it fails {kind}" + ("" if value is None else f": {brief(value)}")
     return Score(False, 1 - len(failed) / len(listed), reason)
-
-
-def _holds(assertion: dict[str, Any], output: str) -> bool:
-    kind = assertion["type"].removeprefix("not-")
-    is_denied: bool = kind != assertion["type"]
-    return _is_so(kind, assertion.get("value"), output) != is_denied
 
 
 def _is_so(kind: str, value: Any, output: str) -> bool:

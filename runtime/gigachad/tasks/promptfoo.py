@@ -11,7 +11,7 @@ from gigachad.tasks.row import Row
 
 _LISTS = ("contains-any", "contains-all", "icontains-any", "icontains-all")
 _BARE = ("is-json", "contains-json")
-KINDS = ("equals", "contains", "icontains", "starts-with", "regex", *_LISTS, *_BARE)
+KINDS = ("equals", "contains", "icontains", "starts-with", "regex", "llm-rubric", *_LISTS, *_BARE)
 _PREFIXED = re.compile(r"(?s)([\w-]{1,40})(\([\d.]+\))?:(.*)|((?:not-)?(?:is|contains)-[\w-]+)")
 _UNREAD = ("__prefix", "__suffix", "__threshold", "__provideroutput", "__config")
 
@@ -45,7 +45,7 @@ def with_assertions(row: Row) -> Row:
 def _written(row: Row, column: str, cell: str) -> dict[str, Any]:
     found = _PREFIXED.fullmatch(cell)
     if found and not cell.startswith(("http:", "https:")) and not cell[0].isdigit():
-        prefix = found[1] or found[4]
+        prefix = "llm-rubric" if found[1] == "grade" else found[1] or found[4]
         # "Answer: 5" is text. What looks like one of promptfoo's own words is never taken for it.
         if prefix.islower() or prefix.lower().removeprefix("not-") in KINDS:
             return checked(row, column, {"type": prefix, "value": (found[3] or "").strip()})

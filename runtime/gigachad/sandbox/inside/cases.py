@@ -6,7 +6,6 @@ from decimal import Decimal
 from typing import Any
 
 from gigachad.sandbox.inside.link import Link
-from gigachad.sandbox.job import CASE_SECONDS
 
 brief = reprlib.Repr()
 brief.maxstring = brief.maxother = 100
@@ -39,8 +38,8 @@ class Cases:
 
     def assert_returns(self, function: Any, given: str, wanted: str) -> None:
         """`given` has an argument a line, and all are JSON, in which a tuple is a list."""
-        arguments = [json.loads(line) for line in given.strip().split("\n")]
-        got, key = self.call(function, arguments, CASE_SECONDS), json.loads(wanted)
+        self.link.calls += 1
+        got, key = self.link.ask("call_on_json", function, given.strip()), json.loads(wanted)
         if key != (list(got) if isinstance(got, tuple) else got):
             given, got, key = map(brief.repr, (given, got, key))
             raise WrongAnswerError(f"for the input {given} it returned {got}, not {key}")

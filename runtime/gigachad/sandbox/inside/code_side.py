@@ -23,7 +23,7 @@ def host_code(job_file: int, incoming: int, outgoing: int) -> None:
     link = Link(incoming, outgoing, lambda: os._exit(0))
     link.trusts_operators = True
     link.actions |= {"load": host.load, "get": host.get, "run_program": host.run_program}
-    link.actions["timed_call"] = _timed_call
+    link.actions |= {"timed_call": _timed_call, "call_on_json": _call_on_json}
     link.serve()
 
 
@@ -42,6 +42,11 @@ def _within(seconds: float) -> Iterator[None]:
 def _timed_call(function: Any, arguments: list[Any], seconds: float) -> Any:
     with _within(seconds):
         return function(*arguments)
+
+
+def _call_on_json(function: Any, lines: str) -> Any:
+    """As text, long arguments cross at once, and need not be sent back."""
+    return _timed_call(function, list(map(json.loads, lines.split("\n"))), CASE_SECONDS)
 
 
 class _Host:
