@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from gigachad.core.errors import GigachadError
-from gigachad.taskfiles import load_tasks
+from gigachad.taskfiles import load_tasks, read_rows
 
 
 @pytest.mark.parametrize(
@@ -90,6 +90,13 @@ def test_a_workbook_is_read_as_it_is_shown(workbook):
     tasks = load_tasks(workbook([["Read me first"]], rows))
     assert [task.expected for task in tasks] == [*keys.values(), "007"]
     assert tasks[-1].input == "a\nb"
+
+
+def test_outside_task_files_no_part_of_a_workbook_is_passed_over(workbook):
+    assert len(read_rows(workbook([["input"], ["q"]]))) == 1
+    for sheets in ([[["input"], ["q"]], [["more"]]], [[["Title"], ["input"], ["q"]]]):
+        with pytest.raises(GigachadError, match="one sheet, with its header first"):
+            read_rows(workbook(*sheets))
 
 
 @pytest.mark.parametrize(

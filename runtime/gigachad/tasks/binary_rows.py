@@ -101,10 +101,16 @@ def workbook_rows(path: Path, columns: Columns) -> list[Row]:
     with _reading(path, "openpyxl") as openpyxl, warnings.catch_warnings(action="ignore"):
         with zipfile.ZipFile(path) as archive:
             _refuse_huge(path, sum(member.file_size for member in archive.infolist()))
-        sheets, formulas = _sheets(openpyxl, path, None)
+        sheets, hidden, formulas = _sheets(openpyxl, path, None)
         if formulas:
-            sheets, _ = _sheets(openpyxl, path, formulas)
+            sheets, _, _ = _sheets(openpyxl, path, formulas)
     filled = {name: records for name, records in sheets.items() if records}
+    # Only a task file may have notes around its rows. A search for copies must miss nothing.
+    if not columns.hints:
+        if len(filled) > 1 or not all(has_header(one[:1], columns) for one in filled.values()):
+            raise GigachadError(f"{path}: it must have one sheet, with its header first")
+    else:
+        filled = {name: records for name, records in filled.items() if name not in hidden}
     headed = [name for name, records in filled.items() if has_header(records, columns)]
     if len(headed) > 1:
         listed = " and ".join(map(repr, headed))
@@ -114,16 +120,19 @@ def workbook_rows(path: Path, columns: Columns) -> list[Row]:
 
 def _sheets(
     openpyxl: Any, path: Path, formulas: set[tuple[str, str]] | None
-) -> tuple[dict[str, Records], set[tuple[str, str]]]:
+) -> tuple[dict[str, Records], set[str], set[tuple[str, str]]]:
     """A workbook is opened for its formulas or for their results. Given the first, the second."""
     sheets: dict[str, Records] = {}
     found = set()
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=bool(formulas))) as book:
-        for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+        hidden = {sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"}
+        for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some writers state a size of one cell.
             records = sheets[sheet.title] = []
             for line, cells in enumerate(sheet.iter_rows(), 1):
-                for cell in (cell for cell in cells if hasattr(cell, "coordinate")):
+                for cell in () if sheet.title in hidden else cells:
+                    if not hasattr(cell, "coordinate"):
+                        continue
                     if cell.data_type == "f":
                         found.add((sheet.title, cell.coordinate))
                     unsaved = formulas and cell.value is None and cell.data_type != "str"
@@ -136,7 +145,7 @@ def _sheets(
                         raise GigachadError(f"{path}:{line}: {cell.coordinate} is {cell.value}")
                 if any(texts := list(map(_cell_text, cells))):
                     records.append((line, texts))
-    return sheets, found
+    return sheets, hidden, found
 
 
 def _cell_text(cell: Any) -> str:
