@@ -28,6 +28,7 @@ TASKS = 30
 CONFIG = """\
 [profiles.default]
 model = "python:simulated:model"
+fallback = "none"
 
 [organs.coin]
 prompt = ""
