@@ -104,3 +104,11 @@ def test_a_server_is_not_contacted_and_no_secret_is_shown(examine, monkeypatch):
     assert "??  organs: openai:" in said
     assert "??  organs: python:" in examine(model="python:mine:model")[1]
     assert "s3cret" not in said + complaint
+
+
+def test_a_models_own_key_variable_is_looked_for(examine, monkeypatch):
+    monkeypatch.delenv("HOSTED", raising=False)
+    with MockServer() as server:
+        more = f'[models."{server.spec}"]\nkey_variable = "HOSTED"'
+        status, said = examine(model=server.spec, more=more)
+    assert (status, "HOSTED is not set" in said) == (1, True)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gigachad.cli import main
 from gigachad.config import load_config
 from gigachad.core.errors import GigachadError
 from gigachad.pipeline.models import Models, Overrides
@@ -175,3 +176,9 @@ def test_a_bad_table_is_refused(tmp_path, servers, spec, line, cause):
     with pytest.raises(GigachadError, match=cause) as refused:
         Models(load_config(tmp_path), Overrides(model=spec))
     assert "s3cret" not in str(refused.value)
+
+
+def test_a_sweep_over_two_hosts_sends_the_shared_key_to_neither(project, servers):
+    words = [word for server in servers for word in ("--model", server.model("large"))]
+    assert main(["sweep", "words", *words]) == 0
+    assert [server.keys for server in servers] == [{None}, {None}]

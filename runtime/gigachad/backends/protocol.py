@@ -40,6 +40,8 @@ class Backend:
     """It runs no known model, so its figures are no evidence about one."""
     recorded = False
     """It has only the answers that were recorded, so no further runs can be drawn."""
+    options: tuple[str, ...] = ()
+    """The keys of a `[models]` table that it honours, in `model.options`."""
 
     def __init__(self, model: Model) -> None:
         self.model = model

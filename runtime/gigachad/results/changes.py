@@ -31,7 +31,9 @@ def _is_weights(name: str) -> bool:
 
 
 def _is_lazy_part(name: str) -> bool:
-    """Whether a part exists only in a run that happened to load the fallback, or run some test."""
+    """Whether a part exists only in a run that happened to ask some model, or run some test."""
+    if name.endswith(".answers_as"):
+        return True
     return name.startswith(("fallback.", CALLS)) and name != "fallback.spec"
 
 

@@ -77,7 +77,7 @@ def plan_variants(
     by_model: dict[tuple[Model, ...], list[Variant]] = {}
     specs: Sequence[str | None] = models or (None,)
     for model, own in product(specs, list(by_organ.values()) or [load(config)]):
-        overrides = Overrides(profile=profile, model=model)
+        overrides = Overrides(profile=profile, model=model, beside=tuple(models))
         chosen = Models(config, overrides)
         counts = {task.id: runs for task in own}
         plan = plan_suite(chosen, suite, own, counts, own_tasks=tasks is None)
