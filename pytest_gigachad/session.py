@@ -25,6 +25,7 @@ from pytest_gigachad.terminal import Terminal
 
 if TYPE_CHECKING:
     from gigachad.pipeline.runner import Runner
+    from gigachad.pipeline.suites import SuiteTasks
     from gigachad.results.graded import GradedSuites
     from gigachad.results.settling import Settling
 
@@ -33,7 +34,7 @@ class Session:
     def __init__(self, config: pytest.Config, options: Options) -> None:
         self.options = options
         self.cancel = Event()
-        self.tasks = cache(self._load)
+        self._read = cache(self._load)
         self.graded: GradedSuites | None = None
         self._config, self._open = config, ExitStack()
         self._started: tuple[Runner, Settling, ResultsFolder] | None = None
@@ -43,10 +44,13 @@ class Session:
         config.pluginmanager.register(self._last_failed, "gigachad-last-failed")
         config.pluginmanager.register(ProgressStream(config), "gigachad-progress")
 
-    def _load(self, suite: str) -> list[Task]:
-        from gigachad.pipeline.suites import load_suite
+    def tasks(self, suite: str) -> list[Task]:
+        return self._read(suite).tasks
 
-        return load_suite(self.options.project, suite, self.options.task_files.get(suite))
+    def _load(self, suite: str) -> "SuiteTasks":
+        from gigachad.pipeline.suites import read_suite
+
+        return read_suite(self.options.project, suite, self.options.task_files.get(suite))
 
     def start(self, selection: Selection) -> None:
         from gigachad.pipeline.planning import plan_suite
@@ -61,6 +65,7 @@ class Session:
                 self.tasks(suite),
                 selection.runs[suite],
                 policy=options.policy,
+                reading=self._read(suite).description,
                 own_tasks=suite not in options.task_files,
             )
             for suite in options.project.suites  # So that the order of the tests changes nothing.

@@ -96,7 +96,7 @@ class SpreadBackend(Backend):
             differing = {name for other in others for name, _ in other.items() ^ first.items()}
             if INSTRUCTION_SET in differing:
                 self.repeatable, first = False, first | {INSTRUCTION_SET: "mixed"}
-            if names := ", ".join(sorted(differing - {INSTRUCTION_SET})):
+            if names := ", ".join(sorted(differing - {INSTRUCTION_SET, "revision"})):
                 raise BackendError(f"{self._spec} differs between machines, in: {names}")
             self._parts = first
         return self._parts

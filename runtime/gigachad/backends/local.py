@@ -77,7 +77,7 @@ class LocalBackend(Backend):
         return total
 
     @classmethod
-    def readiness(cls, model: Model) -> tuple[bool, str]:
+    def readiness(cls, model: Model) -> tuple[bool | None, str]:
         if model.adapter_folder:
             read_adapter(model.adapter_folder)
         name, obstacle = model.resolve(model.target), cls.obstacle()
@@ -89,7 +89,7 @@ class LocalBackend(Backend):
         repository = checkpoint.repository(name)
         if started := repository.cached():
             cls.examine(started)
-        return True, f"{_how_to_fetch(repository)}; it was not examined"
+        return None, f"{_how_to_fetch(repository)}; it was not examined"
 
     def _describe(self) -> str:
         if self._adapter:

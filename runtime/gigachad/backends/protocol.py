@@ -47,9 +47,9 @@ class Backend:
         self.model = model
 
     @classmethod
-    def readiness(cls, model: Model) -> tuple[bool, str]:
-        """For `gigachad doctor`, which downloads nothing and contacts no server."""
-        return True, "was not examined"
+    def readiness(cls, model: Model) -> tuple[bool | None, str]:
+        """For `gigachad doctor`, which downloads nothing and contacts no server: None if unsure."""
+        return None, "was not examined"
 
     def fingerprint(self) -> dict[str, str]:
         """What decides the text, by part: `weights`, `tokenizer`, `chat_template` and so on."""

@@ -27,8 +27,8 @@ class PythonBackend(Backend):
         self.batch_invariant = bool(getattr(self._function, "batch_invariant", False))
 
     @classmethod
-    def readiness(cls, model: Model) -> tuple[bool, str]:
-        return True, "is your own code (not imported)"
+    def readiness(cls, model: Model) -> tuple[bool | None, str]:
+        return None, "is your own code (not imported)"
 
     def fingerprint(self) -> dict[str, str]:
         code = code_digest(self._name, self._function)

@@ -31,7 +31,7 @@ def open_backend(model: Model) -> Backend:
         return _class_of(model)(model)
 
 
-def readiness(model: Model) -> tuple[bool, str]:
+def readiness(model: Model) -> tuple[bool | None, str]:
     with _blaming(model):
         usable, detail = _class_of(model).readiness(model)
     return usable, detail

@@ -55,6 +55,8 @@ class Plan(Line, frozen=True, kw_only=True):
     slices: tuple[str, ...] = ()
     unseen: tuple[str, ...] = ()
     """The ids of ordinary tests that were left out, whose tasks are therefore not known."""
+    reading: str = ""
+    """Which columns of the task file were used, and how many tasks have a key."""
     own_tasks: bool = True
     """False where the command line gave other tasks."""
 

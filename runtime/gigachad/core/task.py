@@ -113,7 +113,7 @@ class Task(Struct, frozen=True, omit_defaults=True):
 
 
 _FIELDS = frozenset(Task.__struct_fields__) - {"extra"}
-_SCORED = ("context", "rubric")
+_SCORED = ("context", "rubric", "choices")
 _SECOND_KEYS = KEY_NAMES | {squash("canonical_solution")}
 
 

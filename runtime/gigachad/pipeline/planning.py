@@ -19,6 +19,7 @@ def plan_suite(
     *,
     policy: Policy | None = None,
     own_tasks: bool = True,
+    reading: str = "",
 ) -> Plan:
     """`runs` is how many to make, by the id of each selected task."""
     suite = models.config.suites[name]
@@ -35,6 +36,7 @@ def plan_suite(
         recorded_answers=suite.recorded_answers,
         slices=suite.slices,
         own_tasks=own_tasks,
+        reading=reading,
     )
     _require_a_model(models, plan)
     _require_a_judge(models.config, plan)

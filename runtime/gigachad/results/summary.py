@@ -55,6 +55,7 @@ def _suite_summary(suite: SuiteRun, scores: Scores) -> Json:
             by_run[result.run].append(result)
     return {
         "model": ", ".join(suite.models),
+        "reading": suite.plan.reading,
         "policy": suite.plan.policy,
         "must_pass": suite.plan.must_pass,
         "scored": suite.plan.scored,

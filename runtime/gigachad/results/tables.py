@@ -62,6 +62,7 @@ def _suite_blocks(summary: Json) -> Iterator[Block]:
             f"{name}: {scope} x {plural(len(suite['runs']), 'run')}, policy {suite['policy']},"
             f" profile {summary['profile']}, {suite['model']}"
         )
+        yield Lines([suite["reading"]] if suite["reading"] else [])
         yield _runs_table(suite)
         yield Lines([*_rate_lines(suite), *_check_lines(suite), *_rescue_lines(suite)])
         if len(suite["routes"]) > 1 and not suite["recorded_answers"]:

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from gigachad.backends.entailment.relation import Relation as Relation
+
 if TYPE_CHECKING:
     from gigachad.backends.entailment.classifier import Classifier
 
@@ -17,14 +19,6 @@ VERSION = f"{MODEL}@{REVISION[:12]} int8 1"
 """All that decides the probabilities. It belongs in the version of any scorer that uses them."""
 
 _loading = threading.Lock()
-
-
-class Relation(NamedTuple):
-    """Probabilities, which add up to 1."""
-
-    entailment: float
-    neutral: float
-    contradiction: float
 
 
 def relations(pairs: Iterable[tuple[str, str]]) -> list[Relation]:

@@ -13,8 +13,8 @@ from gigachad.backends.cpu.architecture import Floats
 from gigachad.backends.cpu.builder import open_session
 from gigachad.backends.cpu.quantise import signed_weights_are_exact
 from gigachad.backends.cpu.weights import Tensors
-from gigachad.backends.entailment import Relation
 from gigachad.backends.entailment.graph import GRAPH_NAME, Head, Shape, position_feeds, write_graph
+from gigachad.backends.entailment.relation import Relation
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.files import read_text

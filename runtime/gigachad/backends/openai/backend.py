@@ -37,10 +37,10 @@ class OpenAIBackend(Backend):
         self._given_up: str | None = None
 
     @classmethod
-    def readiness(cls, model: Model) -> tuple[bool, str]:
+    def readiness(cls, model: Model) -> tuple[bool | None, str]:
         endpoint = Endpoint.of(model)
         Dialect(endpoint.name, model.options)
-        return True, f"needs its server running (not contacted); {endpoint.key_status}"
+        return None, f"needs its server running (not contacted); {endpoint.key_status}"
 
     @property
     def answers_as(self) -> str | None:
