@@ -6,7 +6,7 @@ Importing this is cheap. The model is fetched, converted and loaded by the first
 import threading
 from collections.abc import Iterable
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from gigachad.backends.entailment.relation import Relation as Relation
 
