@@ -72,6 +72,11 @@ class Audit(Struct):
                 problems += _examples(counts)
         return problems
 
+    @property
+    def shortfall(self) -> None:
+        """The `test_audit.py` that 0.1.0 wrote into projects reads this."""
+        return None
+
     def _too_strict(self, total: Count, what: str) -> str:
         return (
             f"the {self.route} verifier is too strict: it rejects {total.errors} of "
