@@ -93,6 +93,15 @@ def route_corpus(route):
 def scorer_corpus():
     cases = [(Task("", expected=r["expected"]), r["output"]) for r in rows("scorers/scoring.jsonl")]
     cases += ((Task("", expected=json.loads(GOOD)), output) for output in BILLS)
+    kinds = ("equals", "contains", "icontains", "not-contains", "starts-with", "regex")
+    listed = [
+        *({"type": kind, "value": "Birch"} for kind in kinds),
+        {"type": "is-json"},
+        {"type": "contains-json"},
+    ]
+    for one in listed:
+        task = as_task({"input": "", "assertions": [one]})
+        cases += ((task, output) for output in ("Birch", "a birch", GOOD, f"See {GOOD}"))
     calls = (CALL, CALL | {"name": "owe"}, CALL | {"arguments": {"total": 8}})
     return cases + [(Task("", expected=[CALL]), json.dumps(call)) for call in calls]
 
@@ -176,7 +185,7 @@ def built_ins():
         version = getattr(load_object(reference, TESTS), "version", None)
         assert version is not None, f"{name} declares no version"
         if not uses_model(name.split()[-1] if name.startswith("scorer") else reference, TESTS):
-            found[name] = ([*shared, version], judge)
+            found[name] = ([*shared, version(root=TESTS) if callable(version) else version], judge)
 
     for route, organ in ORGANS.items():
         add(

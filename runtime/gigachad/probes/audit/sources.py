@@ -25,13 +25,14 @@ class Scoring:
         self._examiner = Examiner(config, suite)
         declared = (*organ.scorers, *(config.suites[suite].scorers if suite else ()))
         tables = ({"name": one} if isinstance(one, str) else one for one in declared)
-        self._references = {table.get("as", table["name"]): table["name"] for table in tables}
+        self._tables = {table.get("as", table["name"]): table for table in tables}
 
     def scorers(self, task: Task) -> tuple[Scorer | None, list[Scorer]]:
         return self._examiner.scorers(self._organ, task)
 
     def uses_model(self, scorer: Scorer) -> bool:
-        return uses_model(self._references.get(scorer.name, scorer.name), self._organ.root)
+        table = self._tables.get(scorer.name, {"name": scorer.name})
+        return "judge" in table or uses_model(table["name"], self._organ.root)
 
 
 def uses_model(reference: str, root: Path) -> bool:
