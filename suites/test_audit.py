@@ -1,15 +1,20 @@
-"""Every route's check and scorers, a project's own included, on right and wrong answers."""
+"""The check and scorers of each route that gigachad.toml declares, on right and wrong answers."""
 
 import os
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from gigachad import audit_route, load_config
 
+INSTALLED_ROUTES_TOO = True
+
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("route", load_config(Path(__file__).parent).routes)
+    config = load_config(Path(__file__).parent)
+    own = tomllib.loads((config.root / "gigachad.toml").read_text("utf-8-sig")).get("organs", ())
+    metafunc.parametrize("route", [r for r in config.routes if INSTALLED_ROUTES_TOO or r in own])
 
 
 @pytest.fixture

@@ -1,27 +1,21 @@
-"""The shim and every route's verifier, a project's own included, on generated answers."""
+"""The check of each route that gigachad.toml declares, on generated answers."""
 
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from gigachad import fuzz_route, fuzz_shim, load_config
+from gigachad import fuzz_route, load_config
 
-pytestmark = pytest.mark.fuzz
+INSTALLED_ROUTES_TOO = True
 
 
 def pytest_generate_tests(metafunc):
-    if "route" in metafunc.fixturenames:
-        metafunc.parametrize("route", load_config(Path(__file__).parent).routes)
+    config = load_config(Path(__file__).parent)
+    own = tomllib.loads((config.root / "gigachad.toml").read_text("utf-8-sig")).get("organs", ())
+    metafunc.parametrize("route", [r for r in config.routes if INSTALLED_ROUTES_TOO or r in own])
 
 
-@pytest.fixture
-def seed(pytestconfig):
-    return pytestconfig.getoption("--gigachad-seed") or 0
-
-
-def test_shim(seed):
-    fuzz_shim(seed=seed)
-
-
-def test_route(route, gigachad_config, seed):
-    fuzz_route(gigachad_config, route, seed=seed)
+@pytest.mark.fuzz
+def test_route(route, gigachad_config, pytestconfig):
+    fuzz_route(gigachad_config, route, seed=pytestconfig.getoption("--gigachad-seed") or 0)

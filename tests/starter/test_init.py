@@ -1,8 +1,11 @@
+import json
 import os
+import re
 import subprocess
 import sys
 import tomllib
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -12,7 +15,9 @@ from gigachad.tools import starter
 from invoice_project import gigachad, run_pytest
 
 CHECKOUT = Path(__file__).parents[2]
-SHIPPED = starter.manifest().suite_files + starter.manifest().check_files
+MANIFEST = starter.manifest()
+SHIPPED = {name: Path(part.folder, name) for part in MANIFEST.parts for name in part.files}
+"""By its path in a new project, each file's path in this one."""
 
 
 def contents(folder):
@@ -23,26 +28,52 @@ def contents(folder):
 def test_the_project_is_the_one_that_the_baselines_were_recorded_in(tmp_path, capsys):
     assert gigachad(capsys, "init", tmp_path / "new" / "project")[0] == 0
     written = contents(tmp_path / "new" / "project")
-    copied = {name for name in SHIPPED if (CHECKOUT / name).exists()}
-    assert written.keys() == copied | {"gigachad.toml", ".gitignore", "pytest.ini"}
-    assert all(written[name] == (CHECKOUT / name).read_bytes() for name in copied)
+    copied = {name: CHECKOUT / path for name, path in SHIPPED.items() if (CHECKOUT / path).exists()}
+    made = {"gigachad.toml", ".gitignore", "pytest.ini"}
+    assert written.keys() == {*copied, *MANIFEST.checks, *made}
+    assert all(written[name] == path.read_bytes() for name, path in copied.items())
     ours, theirs = load_config(CHECKOUT), load_config(tmp_path / "new" / "project")
-    assert theirs.suites == {name: ours.suites[name] for name in starter.manifest().suites}
-    assert theirs.gates == {
-        name: ours.gates[name] for name in starter.manifest().suites if name in ours.gates
-    }
+    samples, lab = load_config(CHECKOUT / "examples/starter"), ("ariz", "ariz100")
+    assert theirs.suites == samples.suites | {name: ours.suites[name] for name in lab}
+    assert theirs.gates == {name: ours.gates[name] for name in lab if name in ours.gates}
     assert theirs.repair == ours.repair
     for organ in ("ariz", "wound"):
         assert theirs.organs[organ].messages("") == ours.organs[organ].messages("")
 
 
-def test_a_bare_pytest_selects_no_model_and_ariz_has_its_tasks(tmp_path, capsys):
-    gigachad(capsys, "init", tmp_path)
-    bare = run_pytest(tmp_path, "--collect-only")
-    files = {line.partition("::")[0] for line in bare.stdout.splitlines() if "::" in line}
-    assert (bare.returncode, files) == (0, {"suites/test_audit.py", "suites/test_fuzz.py"})
-    ariz = run_pytest(tmp_path, "--collect-only", "-m", "ariz", "--gigachad-runs=5")
-    assert ariz.stdout.count("::test_ariz[") == 150
+def routes_tried(printed):
+    return re.findall(r"suites/test_(audit|fuzz).py::\w+\[(\w+)\]", printed)
+
+
+def test_a_bare_pytest_is_green_on_their_routes_alone_and_needs_no_model(tmp_path, capsys):
+    project, empty = tmp_path / "project", tmp_path / "empty"
+    gigachad(capsys, "init", project)
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(empty), "HF_HUB_CACHE": str(empty)}
+    bare = run_pytest(project, "-rp", "-W", "error", GIGACHAD_CACHE=str(empty), **offline)
+    assert bare.returncode == 0, bare.stdout
+    own = product(("audit", "fuzz"), ("sample_classifier", "sample_extractor"))
+    assert routes_tried(bare.stdout) == list(own)
+    assert re.search(r"\b4 passed, \d+ deselected", bare.stdout)
+    assert not empty.exists()
+
+
+def test_this_repository_tries_every_route():
+    listed = run_pytest(CHECKOUT, "--collect-only", "-m", "audit or fuzz").stdout
+    assert routes_tried(listed) == list(product(("audit", "fuzz"), load_config(CHECKOUT).routes))
+
+
+def test_the_commands_that_it_suggests_have_their_tasks(tmp_path, capsys):
+    printed = gigachad(capsys, "init", tmp_path)[1]
+    samples, lab = (part.command.split()[1:] for part in MANIFEST.parts)
+    assert all(part.command in printed for part in MANIFEST.parts)
+    assert run_pytest(tmp_path, "--collect-only", *lab).stdout.count("::test_ariz[") == 150
+    (tmp_path / "stub.py").write_text("def model(request):\n    return 'positive'\n")
+    scripted = ("--gigachad-model=python:stub:model", "--gigachad-baselines=scripted")
+    done = run_pytest(tmp_path, *samples, *scripted, "--gigachad-out=out", "-W", "error")
+    assert done.returncode == 0, done.stdout
+    suites = json.loads((tmp_path / "out/summary.json").read_text())["suites"]
+    rates = {name: (s["runs"][0]["passed"], s["runs"][0]["total"]) for name, s in suites.items()}
+    assert rates == {"sample_reviews": (6, 12), "sample_bookings": (0, 10), "sample_app": (0, 4)}
 
 
 def test_nothing_is_overwritten(tmp_path, capsys, monkeypatch):
@@ -66,8 +97,9 @@ def test_an_existing_project_keeps_its_settings_and_gets_no_test_that_must_fail(
     (tmp_path / "pyproject.toml").write_text("[tool.pytest.ini_options]\n")
     (tmp_path / "gigachad.toml").write_text("")
     assert "ARIZ suites were left out" in gigachad(capsys, "init", tmp_path)[1]
-    assert not {"pytest.ini", "suites/test_ariz.py"} & contents(tmp_path).keys()
-    assert "suites/test_audit.py" in contents(tmp_path)
+    mine = {"pyproject.toml", "gigachad.toml"}
+    assert contents(tmp_path).keys() - mine == {".gitignore", *MANIFEST.checks}
+    assert run_pytest(tmp_path).returncode == 0
 
 
 @pytest.mark.parametrize(("paths", "told"), [("tests", True), ("tests suites", False)])
@@ -87,7 +119,9 @@ def test_a_file_in_the_way_is_named(tmp_path, capsys, name):
 def test_the_wheel_lists_what_init_copies():
     build = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
     listed = build["targets"]["wheel"]["only-include"]
-    assert {name for name in listed if name.startswith(("suites", "baselines"))} == set(SHIPPED)
+    needed = {*MANIFEST.checks, "suites/starter.toml", "examples/starter/gigachad.toml"}
+    needed |= {path.as_posix() for path in SHIPPED.values()}
+    assert {name for name in listed if name.startswith(("suites", "baselines", "exam"))} == needed
 
 
 def test_a_wheel_writes_the_same_project(tmp_path, capsys):

@@ -34,14 +34,17 @@ def main(arguments: Namespace) -> int:
     if os.path.lexists(folder) and not folder.is_dir():
         raise GigachadError(f"{folder}: not a folder")
     manifest = starter.manifest()
-    # In a project that does not declare the sample suites, their tests could only fail.
-    declared = not os.path.lexists(folder / CONFIG_NAME) or (
-        load_config(folder).suites.keys() >= set(manifest.suites)
-    )
-    files = {CONFIG_NAME: starter.starter_config(), ".gitignore": starter.GITIGNORE}
+    parts = list(manifest.parts)
+    if os.path.lexists(folder / CONFIG_NAME):
+        # The tests of a suite that the project does not declare could only fail.
+        declared = load_config(folder).suites.keys()
+        parts = [part for part in parts if declared >= set(part.suites)]
+    files = {CONFIG_NAME: manifest.config(), ".gitignore": starter.GITIGNORE}
     if not any(os.path.lexists(folder / name) for name in _PYTEST_SETTINGS):
         files["pytest.ini"] = starter.PYTEST_INI
-    files |= starter.copied_files((manifest.suite_files if declared else ()) + manifest.check_files)
+    for part in parts:
+        files |= part.copies()
+    files |= manifest.copied_checks()
     for name, text in files.items():
         if os.path.lexists(folder / name):
             hint = "; it should ignore reports/runs/" if name == ".gitignore" else ""
@@ -54,11 +57,13 @@ def main(arguments: Namespace) -> int:
         if path.is_file() and re.search(rb"(?m)^\s*testpaths\s*=(?!.*\bsuites)", path.read_bytes()):
             print(printable(f"\nAdd suites to testpaths in {path}, or pytest will not look there."))
 
+    for part in (part for part in manifest.parts if part not in parts):
+        print(f"\n{part.name} were left out, since your {CONFIG_NAME} does not declare them.")
+
+    commands = {"pytest": "audit and fuzz your routes; loads no model"}
+    commands |= {part.command: part.purpose for part in parts}
+    width = max(map(len, commands))
     steps = [] if folder == Path() else [f"cd {shlex.quote(str(folder))}"]
-    steps.append("pytest                            # audit and fuzz the verifiers; loads no model")
-    if declared:
-        steps.append(f"{manifest.command}  # fetches the models on first use")
-    else:
-        print(f"\nThe sample suites were left out, since your {CONFIG_NAME} does not declare them.")
+    steps += (f"{command:{width}}  # {purpose}" for command, purpose in commands.items())
     print(printable("\n  ".join(["\nNext:", *steps])))
     return 0
