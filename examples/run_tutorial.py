@@ -1,6 +1,6 @@
 """Follow the code blocks of docs/tutorial.md in an empty folder, from a freshly built wheel.
 
-    python examples/run_tutorial.py [--quick] [--folder DIR]
+    python examples/run_tutorial.py [--quick] [--folder DIR] [--venv DIR]
 
 A block's opening line says what to do with it: `sh` is run and must exit 0, or as `exit=` lists;
 `file=` and `append=` write a file; `sh install` is replaced by installing the wheel.
@@ -9,18 +9,16 @@ A block's opening line says what to do with it: `sh` is run and must exit 0, or 
 import argparse
 import csv
 import json
-import os
 import re
 import subprocess
 import sys
-import sysconfig
 import tempfile
-import venv
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-CHECKOUT = Path(__file__).resolve().parent.parent
+from from_wheel import CHECKOUT, VENV_HELP, installed
+
 QUICK_TASKS = 8
 
 
@@ -36,22 +34,6 @@ def blocks() -> Iterator[Block]:
         yield Block(language, dict(word.partition("=")[::2] for word in words.split()), text)
 
 
-def install(home: Path, wheels: Path, *, borrow: bool) -> None:
-    """With `borrow`, the dependencies are those of the Python that runs this script."""
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", wheels, CHECKOUT], check=True)
-    venv.create(home, symlinks=True)
-    python = home / "bin" / "python"
-    only_wheel = ["--no-deps"] if borrow else []
-    command = [*pip, "--python", python, "install", *only_wheel, *wheels.glob("*.whl")]
-    subprocess.run(command, check=True)
-    if borrow:
-        packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(home)}))
-        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-        (home / "bin" / "pytest").write_text(f'#!/bin/sh\nexec "{python}" -P -m pytest "$@"\n')
-        (home / "bin" / "pytest").chmod(0o755)
-
-
 def shrink(project: Path) -> None:
     """Switch to the tiny profile and the first few invoices."""
     config = project / "gigachad.toml"
@@ -62,9 +44,7 @@ def shrink(project: Path) -> None:
         csv.writer(file).writerows(rows[: 1 + QUICK_TASKS])
 
 
-def follow(project: Path, scripts: Path, *, quick: bool) -> None:
-    path = f"{scripts}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"CHECKOUT": str(CHECKOUT), "PATH": path}
+def follow(project: Path, environment: dict[str, str], *, quick: bool) -> None:
     for language, options, text in blocks():
         if name := options.get("file") or options.get("append"):
             with (project / name).open("w" if "file" in options else "a", encoding="utf-8") as file:
@@ -99,14 +79,15 @@ def main() -> None:
         help=f"for CI: the tiny profile, {QUICK_TASKS} invoices, and this Python's dependencies",
     )
     parser.add_argument("--folder", type=Path, help="a new folder to keep the project in")
+    parser.add_argument("--venv", type=Path, metavar="DIR", help=VENV_HELP)
     arguments = parser.parse_args()
     if arguments.folder and arguments.folder.exists():
         parser.error(f"{arguments.folder} exists")
     with tempfile.TemporaryDirectory() as scratch:
         project = (arguments.folder or Path(scratch, "project")).absolute()
         project.mkdir(parents=True)
-        install(project / ".venv", Path(scratch, "wheels"), borrow=arguments.quick)
-        follow(project, project / ".venv" / "bin", quick=arguments.quick)
+        environment = installed(arguments.venv or project / ".venv", borrow=arguments.quick)
+        follow(project, environment, quick=arguments.quick)
     print("\nThe tutorial ran to its end.")
 
 

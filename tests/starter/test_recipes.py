@@ -23,9 +23,21 @@ def read(request):
 """
 
 
+def script(name):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(CHECKOUT / "examples")
+        return runpy.run_path(str(CHECKOUT / "examples" / name))
+
+
+@pytest.mark.parametrize("name", script("run_examples.py")["EXAMPLES"])
+def test_an_example_takes_under_30_lines(name):
+    own = [p for p in (CHECKOUT / "examples" / name).iterdir() if p.suffix in (".py", ".toml")]
+    assert 0 < sum(len(path.read_text().splitlines()) for path in own) < 30
+
+
 @pytest.fixture(scope="module")
 def file_blocks():
-    blocks = runpy.run_path(str(CHECKOUT / "examples" / "run_tutorial.py"))["blocks"]()
+    blocks = script("run_tutorial.py")["blocks"]()
     return [block for block in blocks if block.options.keys() & {"file", "append"}]
 
 

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.questions
+def test_question(outcome):
+    outcome.check()

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.tickets
+def test_ticket(outcome):
+    outcome.check()
