@@ -10,6 +10,7 @@ from gigachad.core.errors import GigachadError
 from gigachad.core.task import Task, slice_values
 from pytest_gigachad.last_failed import failed_last_time
 from pytest_gigachad.options import Options, usage_errors
+from pytest_gigachad.ordinary.idle_settings import idle_settings
 from pytest_gigachad.ordinary.marker import GRADE, Marker
 from pytest_gigachad.ordinary.running import is_marked_to_skip
 from pytest_gigachad.source import Case, Selection, Source
@@ -124,6 +125,9 @@ class Collection:
                 runs[case.task.id] = max(runs.get(case.task.id, 0), case.run + 1)
         if selection and (stray := self._marker.stray_gates()):
             faults.append(stray)
+        if selection.rosters:
+            cases = [case for case in map(case_of, items) if isinstance(case, Case)]
+            faults += idle_settings(self._config, self._options, [*selection.rosters], cases)
         if self._options.where and selection.rosters:
             faults.append(
                 GigachadError("--gigachad-where cannot choose among ordinary tests; use -k")

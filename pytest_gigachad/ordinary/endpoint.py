@@ -33,6 +33,7 @@ class Endpoint:
         routes = [
             Route("/v1/chat/completions", self._chat, methods=["POST"]),
             Route("/v1/models", self._models),
+            Route("/{path:path}", self._other, methods=["GET", "POST"]),
         ]
         config = uvicorn.Config(
             Starlette(routes=routes), log_config=None, access_log=False, lifespan="off", ws="none"
@@ -54,6 +55,10 @@ class Endpoint:
     async def _models(self, request: Request) -> Response:
         model = {"id": "gigachad", "object": "model", "created": 0, "owned_by": "gigachad"}
         return self._refusal(request) or _json({"object": "list", "data": [model]})
+
+    async def _other(self, request: Request) -> Response:
+        cause = f"only chat completions are served here, not {request.url.path}"
+        return self._refusal(request) or _error(404, cause)
 
     async def _chat(self, request: Request) -> Response:
         if refusal := self._refusal(request):

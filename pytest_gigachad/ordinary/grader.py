@@ -1,7 +1,8 @@
 """What the `grade` fixture gives: a function that makes its test a task of the suite."""
 
 import json
-from typing import Any
+from contextlib import suppress
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -12,25 +13,24 @@ from gigachad.core.settings import Config, Suite
 from gigachad.core.task import Task, as_task
 from gigachad.parsing.tool_calls import ToolCall, as_text
 from gigachad.pipeline.judging import scorers_of_key
-from gigachad.results.graded import GradedSuites, Mark
+from gigachad.results.graded import GradedSuites, Mark, route_of, task_name
 from gigachad.results.scores import Answer
 from gigachad.scorers import Scorer
 from pytest_gigachad.ordinary.llm import Reply
 from pytest_gigachad.ordinary.marker import Entry
 
 
-def task_of(entry: Entry, name: str, row: dict[str, Any]) -> Task:
-    """Its route is its test function, so that equal rows of two functions are two tasks."""
-    route = entry.id.partition("::")[2].partition("[")[0]
-    return replace(as_task({"input": name} | row), id=name, route=route)
-
-
 class Grader:
     def __init__(
-        self, entry: Entry, suites: GradedSuites, config: Config, loaded: dict[str, Scorer]
+        self,
+        entry: Entry,
+        parameters: dict[str, Any],
+        suites: GradedSuites,
+        config: Config,
+        loaded: dict[str, Scorer],
     ) -> None:
         """`loaded` keeps the scorers from one test to the next."""
-        self._loaded = loaded
+        self._loaded, self._parameters = loaded, _described(parameters)
         self._entry, self._suites, self._config = entry, suites, config
         self.marks: dict[str, Mark] = {}
 
@@ -39,10 +39,11 @@ class Grader:
     ) -> Score:
         """`output` is text, a reply, tool calls or JSON data. The first scorer decides."""
         __tracebackhide__ = True
-        entry, count = self._entry, len(self.marks) + 1
-        name = entry.id if count == 1 else f"{entry.id}#{count}"
+        entry = self._entry
+        name = task_name(entry.id, len(self.marks) + 1)
         key = entry.suite, name, entry.run
-        task = task_of(entry, name, _plain({"expected": expected} | columns))
+        row = {"input": name + self._parameters, "expected": expected}
+        task = replace(as_task(_plain(row | columns)), id=name, route=route_of(name))
         scorers = self._scorers(scorer, task)
         answer = _answer(output)
         scores = _scores(answer, task, scorers)
@@ -76,6 +77,16 @@ class Grader:
         return self._loaded[key]
 
 
+def _described(parameters: dict[str, Any]) -> str:
+    """Those that are data. An id such as `ticket0` stays when its ticket is made easier."""
+    lines = []
+    for name, value in sorted(parameters.items()):
+        with suppress(GigachadError, TypeError, ValueError, RecursionError):
+            data = _plain(value, order="deterministic")
+            lines.append(f"\n{name} = {json.dumps(data, ensure_ascii=False)}")
+    return "".join(lines)
+
+
 def _scores(answer: Answer, task: Task, scorers: list[Scorer]) -> dict[str, Score]:
     return {
         one.name: one(answer.text, task, None, "length" if answer.cut else "stop")
@@ -102,7 +113,7 @@ def _answer(output: Any) -> Answer:
     )
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, order: Literal["deterministic"] | None = None) -> Any:
     """As a trace will hold it, from dataclasses, enums, dates and Pydantic models too."""
 
     def convert(other: Any) -> Any:
@@ -114,4 +125,4 @@ def _plain(value: Any) -> Any:
             return str.__str__(other)
         raise GigachadError(f"grade cannot store a {type(other).__name__}; give text or JSON data")
 
-    return json.loads(json.dumps(msgspec.to_builtins(value, enc_hook=convert, order=None)))
+    return json.loads(json.dumps(msgspec.to_builtins(value, enc_hook=convert, order=order)))

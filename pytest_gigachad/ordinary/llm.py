@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +12,7 @@ import msgspec
 from gigachad.core.errors import BackendError, GigachadError, Refusal, unknown
 from gigachad.core.organ import Organ
 from gigachad.core.request import Completion, Decoding, Message, Request
+from gigachad.core.turns import read_messages
 from gigachad.parsing.think import drop_think
 from gigachad.parsing.tool_calls import Tool, ToolCall, as_tool, call_schema, read_tool_calls
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 Messages = str | Sequence[Any]
 Asking = Callable[[list[Request]], list[Completion]]
 _SETTINGS = (*Decoding.__struct_fields__, "enable_thinking", "template_options")
-_MAX_TOKENS = 512
+_MAX_TOKENS, _MOST_AWAITED = 512, 64
 
 
 class Reply(str):
@@ -69,6 +71,8 @@ class Reply(str):
 class Llm:
     def __init__(self, ask: Asking) -> None:
         self._ask = ask
+        # asyncio's own pool has about a thread a core, which would cap the batch.
+        self._threads = ThreadPoolExecutor(_MOST_AWAITED)
 
     def __call__(self, messages: Messages, **options: Any) -> Reply:
         """`messages` is one user's turn, or a conversation.
@@ -80,7 +84,7 @@ class Llm:
 
     async def acall(self, messages: Messages, **options: Any) -> Reply:
         """Calls that are awaited together reach the model together."""
-        return await asyncio.to_thread(self, messages, **options)
+        return await asyncio.wrap_future(self._threads.submit(self, messages, **options))
 
     def batch(self, conversations: Iterable[Messages], **options: Any) -> list[Reply]:
         requests = [_request(messages, **options) for messages in conversations]
@@ -107,6 +111,7 @@ class Llm:
         return self._endpoint.token
 
     def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
         if "_endpoint" in vars(self):
             self._endpoint.close()
 
@@ -130,7 +135,7 @@ def _request(
     except msgspec.ValidationError as error:
         raise GigachadError(f"llm: {error}") from None
     turns = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
-    turns = [*([{"role": "system", "content": system}] if system else []), *map(_turn, turns)]
+    turns = _turns([*([{"role": "system", "content": system}] if system else []), *turns])
     if not turns:
         raise GigachadError("llm: there are no messages")
     offered = [] if tool_choice == "none" else list(map(as_tool, tools or ()))
@@ -154,25 +159,24 @@ def _request(
     )
 
 
-def _turn(message: Any) -> Message:
-    """From a dict, an earlier reply, or a client library's own object."""
-    if isinstance(message, Reply):
-        return message.message
-    if hasattr(message, "model_dump"):
-        message = message.model_dump(exclude_none=True)
-    if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
-        raise GigachadError("llm: each message is a dict with a `role` and its `content`")
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        if not all(isinstance(part, Mapping) and "text" in part for part in content):
-            raise GigachadError(
-                "llm: only text can be sent, and a message has another kind of part"
-            )
-        content = "".join(str(part["text"]) for part in content)
-    if not isinstance(content, str):
-        raise GigachadError(f"llm: a message's content is text, not {type(content).__name__}")
-    role = "system" if message["role"] == "developer" else message["role"]
-    more = {
-        name: message[name] for name in ("tool_calls", "tool_call_id", "name") if message.get(name)
-    }
-    return {"role": role, "content": str.__str__(content), **json.loads(json.dumps(more))}
+def _turns(messages: Iterable[Any]) -> list[Message]:
+    """From dicts, earlier replies, or a client library's own objects."""
+    written = []
+    for message in messages:
+        if isinstance(message, Reply):
+            message = message.message
+        elif hasattr(message, "model_dump"):
+            message = message.model_dump(exclude_none=True)
+        if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
+            raise GigachadError("llm: each message is a dict with a `role` and its `content`")
+        written.append(dict(message))
+    try:  # By way of JSON, which leaves plain text where a reply was given as content.
+        return read_messages(json.loads(json.dumps(written, default=_dumped)))
+    except (GigachadError, TypeError) as error:
+        raise GigachadError(f"llm: {error}") from None
+
+
+def _dumped(value: Any) -> Any:
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"a message holds text or JSON data, not {type(value).__name__}")
+    return value.model_dump(mode="json", exclude_none=True)

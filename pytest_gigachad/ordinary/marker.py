@@ -88,9 +88,9 @@ class Marker:
 
     def rosters(self, items: list[pytest.Item]) -> "dict[str, Roster]":
         """`items` are those that will run."""
-        selected: dict[str, dict[str, None]] = defaultdict(dict)
+        selected: dict[str, dict[str, list[int]]] = defaultdict(dict)
         for entry in (item.stash[ENTRY] for item in items if ENTRY in item.stash):
-            selected[entry.suite][entry.id] = None
+            selected[entry.suite].setdefault(entry.id, []).append(entry.run)
         if not selected:
             return {}
         from gigachad.results.graded import Roster
@@ -98,7 +98,7 @@ class Marker:
         narrowed = self._config.getoption("lf", False) or any("::" in a for a in self._config.args)
         files = [] if narrowed else self._files
         return {
-            suite: Roster(list(tests), list(self.collected[suite]), files)
+            suite: Roster(tests, list(self.collected[suite]), files)
             for suite, tests in selected.items()
         }
 

@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-from gigachad.core.errors import GigachadError
+from gigachad.core.errors import BackendError, GigachadError
 from gigachad.core.request import Completion, Request
 from gigachad.core.terminal import printable
 from gigachad.core.trace import CaseKey
 from pytest_gigachad.options import Options
-from pytest_gigachad.ordinary.marker import ENTRY, GRADE, MARKER, Entry
+from pytest_gigachad.ordinary.marker import ENTRY, GRADE, MARKER, RUN, Entry
 from pytest_gigachad.source import CASE, Source
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from pytest_gigachad.ordinary.grader import Grader
     from pytest_gigachad.ordinary.llm import Llm
 
+_ASK = pytest.StashKey["Asking"]()
 _GRADER = pytest.StashKey["Grader"]()
+_STOPPED = "the run was stopped before this test could be graded"
 _UNMARKED = f'mark this test with its suite, as in @pytest.mark.{MARKER}("support")'
 
 
@@ -31,12 +33,16 @@ class Running:
         self._current: Entry | None = None
         self._scorers: dict[str, Scorer] = {}
 
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.stash[_ASK] = self._ask
+
     @pytest.fixture(scope="session")
-    def llm(self) -> "Iterator[Llm]":
+    @staticmethod  # pytest warns of a session's fixture that takes `self`.
+    def llm(pytestconfig: pytest.Config) -> "Iterator[Llm]":
         """The profile's model. Its calls are traced under whichever test is running."""
         from pytest_gigachad.ordinary.llm import Llm
 
-        with closing(Llm(self._ask)) as llm:
+        with closing(Llm(pytestconfig.stash[_ASK])) as llm:
             yield llm
 
     def _ask(self, requests: list[Request]) -> list[Completion]:
@@ -51,8 +57,13 @@ class Running:
 
         if ENTRY not in request.node.stash:
             pytest.fail(f"to use `{GRADE}`, {_UNMARKED}", pytrace=False)
+        given = request.node.callspec.params if hasattr(request.node, "callspec") else {}
         grader = Grader(
-            request.node.stash[ENTRY], self._source.graded(), self._options.project, self._scorers
+            request.node.stash[ENTRY],
+            {name: value for name, value in given.items() if name != RUN},
+            self._source.graded(),
+            self._options.project,
+            self._scorers,
         )
         request.node.stash[_GRADER] = grader
         return grader
@@ -60,10 +71,11 @@ class Running:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._current = item.stash.get(ENTRY, None)
-        if self._current:
-            self._source.graded()  # In this thread, whichever one the application calls from.
         if _GRADER in item.stash:  # It is being run again.
             del item.stash[_GRADER]
+        # The first call must be in this thread, whichever one the application calls from.
+        if self._current and not is_marked_to_skip(item) and self._source.graded().is_stopped():
+            pytest.skip(_STOPPED)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -72,6 +84,11 @@ class Running:
         report = yield
         if (entry := item.stash.get(ENTRY, None)) is None:
             return report
+        if call.excinfo and not is_marked_to_skip(item) and self._source.graded().is_stopped():
+            if report.failed and not call.excinfo.errisinstance(AssertionError):
+                report.outcome, report.longrepr = "skipped", (str(item.path), 0, _STOPPED)
+            if report.skipped:
+                return report
         failure = call.excinfo.exconly() if call.excinfo and report.failed else None
         if report.failed:
             is_ours = call.excinfo and call.excinfo.errisinstance(GigachadError)
@@ -81,8 +98,8 @@ class Running:
             self._show_misses(item, entry, report)
         if failure or call.when == "setup":
             setattr(report, CASE, json.dumps([*entry, failure]))
-        if call.excinfo and call.when != "teardown":
-            self._note_ungraded(item, entry, call.excinfo.exconly(), skipped=report.skipped)
+        if call.when == "call" or (call.when == "setup" and call.excinfo):
+            self._finish(item, entry, call, skipped=report.skipped)
         return report
 
     def _show_misses(self, item: pytest.Item, entry: Entry, report: pytest.TestReport) -> None:
@@ -97,17 +114,17 @@ class Running:
         else:
             report.outcome, report.wasxfail = "skipped", text
 
-    def _note_ungraded(self, item: pytest.Item, entry: Entry, cause: str, *, skipped: bool) -> None:
-        from pytest_gigachad.ordinary.grader import task_of
-
-        graded = _GRADER in item.stash and item.stash[_GRADER].marks
-        if (
-            GRADE in getattr(item, "fixturenames", ())
-            and not graded
-            and not is_marked_to_skip(item)
-        ):
-            task, why = task_of(entry, entry.id, {}), f"the test ended before it graded: {cause}"
-            self._source.graded().ungraded(entry, task, why, skipped)
+    def _finish(
+        self, item: pytest.Item, entry: Entry, call: pytest.CallInfo[None], *, skipped: bool
+    ) -> None:
+        if GRADE not in getattr(item, "fixturenames", ()) or is_marked_to_skip(item):
+            return
+        suites = self._source.graded()
+        with suppress(BackendError):  # The run has been stopped, and the result counts as missing.
+            if call.excinfo and not (_GRADER in item.stash and item.stash[_GRADER].marks):
+                cause = f"the test ended before it graded: {call.excinfo.exconly()}"
+                suites.ungraded(entry, cause, skipped)
+            suites.finish(entry)
 
 
 def is_marked_to_skip(item: pytest.Item) -> bool:

@@ -12,7 +12,7 @@ from pytest_gigachad.xdist import wire
 
 _METHODS = {
     name: get_type_hints(getattr(GradedSuites, name))
-    for name in ("ask", "to_mark_again", "submit", "ungraded")
+    for name in ("is_stopped", "ask", "to_mark_again", "submit", "ungraded", "finish")
 }
 
 
@@ -21,6 +21,12 @@ class RemoteSuites:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
+
+    def is_stopped(self) -> bool:
+        try:
+            return bool(self._call("is_stopped"))
+        except BackendError:  # It was refused before it began, or it is over.
+            return True
 
     def __getattr__(self, method: str) -> Any:
         return partial(self._call, method)

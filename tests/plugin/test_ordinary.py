@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from invoice_project import gigachad
 from projects import refusal
 
 CONFIG = '[profiles.default]\nmodel = "python:shop:model"\n'
@@ -206,6 +207,8 @@ shaped = create(model="any", messages=asked[:1], response_format={"type": "json_
 assert json.loads(shaped.choices[0].message.content) == {"keys": ["type"]}
 with pytest.raises(openai.AuthenticationError):
     client.with_options(api_key="guess").chat.completions.create(model="any", messages=asked)
+with pytest.raises(openai.NotFoundError, match="only chat completions"):
+    client.embeddings.create(model="any", input="nails")
 for bad in ({"logprobs": True}, {"temperature": -1}, {"tool_choice": "required"}):
     with pytest.raises(openai.BadRequestError):
         create(model="any", messages=asked, **bad)
@@ -226,3 +229,132 @@ def test_without_a_project_the_marker_says_what_is_missing(project):
     (project.root / "gigachad.toml").unlink()
     project.write("pytest.ini", "[pytest]")
     assert "an empty one will do" in refusal(project.pytest())
+
+
+def test_it_raises_no_warning(project):
+    assert record(project, "-W", "error").ret == 0
+
+
+def test_a_task_that_is_changed_under_its_old_id_is_red(project):
+    marks = '@pytest.mark.parametrize("row", [{"say": "a", "tags": {"x", "y"}}, print])\n'
+    write_test(project, "grade(llm('a'), expected='A')", "row, llm, grade")
+    project.edit("test_words.py", "def test_it", f"{marks}def test_it")
+    assert record(project).ret == run(project, "--gigachad-runs=2").ret == 0
+    project.edit("test_words.py", '"say": "a"', '"say": "b"')
+    assert run(project).ret == 1
+    assert "test_it[row0]" in project.red["support.tasks"]
+
+
+ORGAN = "[organs.own]\nprompt = ''\nmodel = 'cpu:elsewhere'\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "option"),
+    [
+        ("", "--gigachad-adapter=own=folder"),
+        ("", "--gigachad-precision=int4"),
+        ("", "--gigachad-policy=escalate"),
+        ("", "--gigachad-fallback=python:shop:model"),
+        ("", "--gigachad-tasks=support=words.jsonl"),
+        ("temperature = 0.7", "-n0"),
+        ("limit = 2", "-n1"),
+    ],
+)
+def test_a_setting_that_would_change_nothing_is_refused(project, table, option):
+    project.write("gigachad.toml", f"{CONFIG}{ORGAN}[suites.support]\n{table}")
+    named = table.partition(" ")[0] or option.partition("=")[0]
+    assert f"{named} would change nothing" in refusal(run(project, option))
+    assert not project.log()
+
+
+def test_a_table_may_name_the_organ_whose_model_answers(project):
+    project.write("other.py", "def model(request):\n    return 'other'\nmodel.repeatable = True")
+    organ = ORGAN.replace("cpu:elsewhere", "python:other:model")
+    project.write("gigachad.toml", f"{CONFIG}{organ}[suites.support]\nroute = 'own'")
+    record(project)
+    assert {row["final"] for row in project.rows} == {"other"}
+    assert "would change nothing" not in str(run(project, "--gigachad-adapter=own=x").errlines)
+
+
+def test_a_candidate_that_no_test_asked_is_red(project):
+    write_test(project, "grade('a', expected='a')")
+    assert record(project).ret == run(project).ret == 0
+    assert run(project, "--gigachad-model=python:model:small").ret == 1
+    assert "no test called `llm`" in project.red["support.asserts"]
+
+
+def test_commands_that_need_a_task_file_say_so(project, capsys):
+    record(project)
+    status, printed = gigachad(capsys, "anchor", "out", "--out", "anchor.jsonl")
+    assert (status, (project.root / "anchor.jsonl").exists()) == (2, False)
+    assert "must_pass" in printed
+    status, printed = gigachad(capsys, "rescore", "out")
+    assert (status, "the scorers of 'support' are in its tests" in printed) == (2, True)
+
+
+def test_a_reply_may_be_a_turn_or_its_content_and_an_image_is_refused(project):
+    body = """
+first = llm("a")
+turns = [{"role": "developer", "content": "Shout."}, first, {"role": "user", "content": first}]
+grade(llm(turns), expected="A")
+for content in ([{"type": "image_url", "image_url": {}}], b"bytes"):
+    with pytest.raises(gigachad.GigachadError, match="llm: .*not"):
+        llm([{"role": "user", "content": content}])
+"""
+    write_test(project, body, head="import gigachad")
+    assert record(project).ret == 0
+    *_, last = project.trace.nodes.values()
+    assert [turn["role"] for turn in last.prompt] == ["system", "assistant", "user"]
+
+
+def test_a_suite_whose_tests_are_all_marked_to_skip_is_skipped(project):
+    project.edit("test_words.py", "def test_reply", "@pytest.mark.skip\ndef test_reply")
+    run(project).assert_outcomes(skipped=6)
+
+
+def test_x_under_xdist_stops_the_other_workers_test_without_blaming_it(project):
+    body = """
+for _ in range(500):
+    assert role == "asks" or not os.path.exists("calls.log")
+    llm("hi") if role == "asks" else time.sleep(0.05)
+    time.sleep(0.05)
+"""
+    write_test(project, body, "role, llm, grade", "import os, time")
+    marks = '@pytest.mark.parametrize("role", ["fails", "asks"])\n'
+    project.edit("test_words.py", "def test_it", f"{marks}def test_it")
+    result = run(project, "-n2", "-x", "-rs")
+    assert result.ret == pytest.ExitCode.INTERRUPTED
+    result.stdout.fnmatch_lines(["*the run was stopped before this test could be graded*"])
+    assert "[asks]" not in project.red["support.asserts"]
+
+
+@pytest.mark.parametrize("graded_before", [0, 1])
+@pytest.mark.parametrize(
+    ("ending", "workers"), [("os._exit(3)", 2), ("os.kill(os.getpid(), 2); time.sleep(30)", 0)]
+)
+def test_a_test_that_is_cut_short_is_missing_and_stays_in_the_baseline(
+    project, ending, workers, graded_before
+):
+    body = f"""
+for count in range(2):
+    if os.environ.get("CUT") == f"{{word}}{{count}}": {ending}
+    grade(llm(word), expected=word.upper())
+"""
+    head = "import os, signal, time\nsignal.signal(2, signal.default_int_handler)"
+    write_test(project, body, "word, llm, grade", head)
+    project.edit("test_words.py", "def test", '@pytest.mark.parametrize("word", "abc")\ndef test')
+    assert project.spawn("-m", "support", "--gigachad-update").ret == 0
+    baseline = project.baseline.with_name("support.json")
+    before, cut = baseline.read_bytes(), {"CUT": f"b{graded_before}"}
+    assert project.spawn("-m", "support", "--gigachad-update", f"-n{workers}", env=cut).ret != 0
+    assert f"test_it[b]{'#2' * graded_before}" in project.red["support.missing"]
+    assert "support.tasks" not in project.red
+    assert baseline.read_bytes() == before
+
+
+def test_a_killed_run_is_resumed_without_asking_again(project):
+    record(project)
+    project.unfinish()
+    project.log()
+    assert run(project, "--gigachad-resume").ret == 0
+    assert (project.log(), project.summary["resumed_completions"]) == ([], 12)

@@ -7,6 +7,7 @@ from gigachad.core.records import Check, Gate, Judgement, Node
 from gigachad.core.verdict import Verdict
 from gigachad.report import render
 from gigachad.results.summary import summarise
+from invoice_project import run_pytest
 from scripted_traces import trace_of
 
 pytest.importorskip("playwright", reason="playwright is not installed")
@@ -209,3 +210,30 @@ def test_ten_thousand_rows(visit, tasks, runs):
         assert texts(page, ".task span")[0] == ("T200" if runs == 1 else "T120")
     page.get_by_text("Regressions 1").click()
     assert texts(page, "#detail h3") == [f"T{tasks - 1:02}, run {runs - 1}: missed: invalid_json"]
+
+
+ORDINARY = """
+import pytest
+
+@pytest.mark.gigachad("support")
+@pytest.mark.parametrize("word", "ab")
+def test_a_reply_with_a_long_name(word, llm, grade):
+    grade(llm(llm(word)), expected="a!!")
+"""
+
+
+def test_an_ordinary_test_shows_its_calls_and_their_cost(visit, tmp_path):
+    (tmp_path / "gigachad.toml").write_text('[profiles.default]\nmodel = "python:loud:model"')
+    (tmp_path / "loud.py").write_text("def model(request):\n    return request.task + '!'")
+    (tmp_path / "test_app.py").write_text(ORDINARY)
+    run_pytest(tmp_path, "-m", "support", "--gigachad-out=run")
+    page = visit((tmp_path / "run/report.html").read_text(encoding="utf-8"))
+    assert texts(page, ".task > span") == [f"…y_with_a_long_name[{word}]" for word in "ab"]
+    click_cell(page, "[b], run 0")
+    outputs = []
+    for step in page.locator("#dag button").all():
+        step.click()
+        outputs.append(texts(page, "#step pre")[0])
+    assert outputs == ["b!", "b!!"]
+    page.locator("#cost").get_by_text("calls", exact=True).click()
+    assert "50.0%, 2 calls" in page.locator("#cost").text_content()

@@ -57,6 +57,8 @@ class Plan(Line, frozen=True, kw_only=True):
     """The ids of ordinary tests that were left out, whose tasks are therefore not known."""
     reading: str = ""
     """Which columns of the task file were used, and how many tasks have a key."""
+    ordinary: bool = False
+    """Its tasks are ordinary tests, which only pytest can ask or score again."""
     own_tasks: bool = True
     """False where the command line gave other tasks."""
 

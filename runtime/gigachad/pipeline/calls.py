@@ -15,12 +15,19 @@ from gigachad.core.request import Completion, Request
 from gigachad.core.task import task_id
 from gigachad.core.trace import CaseKey, now
 from gigachad.pipeline.fingerprint import model_parts
+from gigachad.pipeline.models import Models
 from gigachad.pipeline.runner import Runner
 from gigachad.pipeline.scheduler import Ask, Scheduler
 from gigachad.pipeline.steps import answered, recalled, seed_of
 from gigachad.pipeline.switchboard import Switchboard
 
 _MOST_PROMPTS = 20
+
+
+def model_of(models: Models, suite: str) -> Model:
+    """The profile's, unless the suite's table names an organ."""
+    route = models.config.suites[suite].route if suite in models.config.suites else None
+    return models.model_for(models.config.route(route)) if route else models.main
 
 
 class Calls:
@@ -33,17 +40,12 @@ class Calls:
         """The system prompts of each suite that has made a call."""
         self._sampling: set[str] = set()
 
-    def model(self, suite: str) -> Model:
-        """The profile's, unless the suite's table names an organ."""
-        models = self._runner.models
-        route = models.config.suites[suite].route if suite in models.config.suites else None
-        return models.model_for(models.config.route(route)) if route else models.main
-
     def ask(self, key: CaseKey, requests: list[Request]) -> list[Completion]:
         done: dict[int, Completion] = {}
+        model = model_of(self._runner.models, key[0])
 
         def receive(place: int, step: Node, request: Request, completion: Completion) -> None:
-            node = answered(step, self.model(key[0]), request, request.key, completion)
+            node = answered(step, model, request, request.key, completion)
             self._runner.writer.write(node)
             self._untaken[key].append(node)
             done[place] = completion
@@ -55,7 +57,7 @@ class Calls:
                 recorded = recalled(self._runner.writer.trace, step.id, request.key)
                 self._runner.count_reused([step.id] if recorded else [])
                 receiver = partial(receive, place, step, request)
-                asks.append(Ask(self.model(key[0]), request, receiver, recorded))
+                asks.append(Ask(model, request, receiver, recorded))
         self._switchboard.complete(asks)
         stopped = Completion.failed("the run was stopped before this call was answered")
         return [done.get(place, stopped) for place in range(len(requests))]
@@ -93,7 +95,7 @@ class Calls:
 
     def fingerprint(self, suite: str, parts: dict[str, str], *, full: bool) -> Fingerprint:
         """An application that makes no call here asks some other model, which may be noisy."""
-        model, prompts = self.model(suite), sorted(self._prompts.get(suite, ()))
+        model, prompts = model_of(self._runner.models, suite), sorted(self._prompts.get(suite, ()))
         if suite not in self._prompts:
             return Fingerprint(
                 suite=suite,

@@ -10,14 +10,14 @@ from gigachad.results.paired import judge_gain
 from gigachad.results.rates import rates_of
 from gigachad.results.scores import Scores
 from gigachad.results.stats import mean
-from gigachad.results.suite import SuiteRun, is_error
+from gigachad.results.suite import SuiteRun, is_error, is_missing
 from gigachad.results.wording import listed, percent, plural, points
 
 
 def tasks_gate(suite: SuiteRun, comparison: Comparison, advice: str | None) -> Gate:
     """The trace holds every task, so a partial run too notices one that is gone or changed."""
     name, stored, tasks = f"{suite.name}.tasks", comparison.old.tasks, suite.tasks
-    unknown = {*suite.plan.unseen, *(result.task for result in suite if is_error(result))}
+    unknown = {*suite.plan.unseen, *(r.task for r in suite if is_error(r) or is_missing(r))}
     differences = {
         ("baseline task", "vanished"): [
             task for task in stored if task not in tasks and task not in unknown

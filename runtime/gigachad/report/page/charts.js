@@ -80,7 +80,7 @@ function costPoints(suite, tasks, unit) {
   const cost = (counts) => byTask((each) => sum(each.steps.filter(counts).map((s) => s[unit])));
   const points = [];
   if (!suite.recorded_answers) {
-    const spent = cost((step) => step.stage === "organ");
+    const spent = cost((step) => ["organ", "call"].includes(step.stage));
     points.push({ name: "organ alone", colour: "organ", spent, ...suite.organ_pass_rate });
   }
   const used = (name) => suite.runs.some((run) => run[name]);

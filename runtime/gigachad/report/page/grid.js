@@ -9,13 +9,19 @@ const FILTERS = {
 };
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
+/** The ids of ordinary tests differ at their ends. */
+function shortId(id) {
+  const name = id.split("::").at(-1);
+  return name === id || name.length <= 22 ? name : `…${name.slice(-21)}`;
+}
+
 class Grid {
   constructor(suite, tasks, runs) {
     Object.assign(this, { suite, tasks, runs, filter: "All", page: 0 });
     this.pageSize = Math.max(10, Math.min(200, Math.floor(CELLS_A_PAGE / runs.length)));
     this.body = html("div", { id: "grid", keydown: (event) => this.move(event) });
     this.body.style.setProperty("--runs", runs.length);
-    const label = largest(tasks.map((task) => task.id.length + (task.change ? 2 : 0)));
+    const label = largest(tasks.map((task) => shortId(task.id).length + (task.change ? 2 : 0)));
     this.body.style.setProperty("--label", Math.min(label, 24));
     this.pager = html("div", { class: "pager" });
     this.detail = html("section", { class: "card", id: "detail", "aria-label": "The chosen case" });
@@ -97,7 +103,7 @@ class Grid {
     const cells = this.runs.map((run) => (cases.has(run) ? this.cell(cases.get(run)) : html("i")));
     const arrow = { lost: "▼ ", gained: "▲ " }[task.change];
     const title = task.change ? `${task.id}: ${task.change} against the baseline` : task.id;
-    return html("div", { class: "task" }, html("span", { class: task.change, title }, arrow, task.id), cells);
+    return html("div", { class: "task" }, html("span", { class: task.change, title }, arrow, shortId(task.id)), cells);
   }
 
   cell(shown) {

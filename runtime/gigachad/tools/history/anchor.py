@@ -27,6 +27,12 @@ def always_solved(paths: Iterable[Path], suite: str | None = None) -> Candidates
         trace = read_trace(path)
         if suite is not None and suite not in trace.plans:
             raise GigachadError(f"{path}: {unknown('suite', suite, trace.plans)}")
+        plans = [plan for name, plan in trace.plans.items() if suite in (None, name)]
+        if plans and all(plan.ordinary for plan in plans):
+            raise GigachadError(
+                f"{path}: ordinary tests cannot be frozen in a task file; mark those that must"
+                " hold with a suite whose table has must_pass = true"
+            )
         solved: dict[str, bool] = {}
         for task, ok in _organ_passes(trace, suite):
             content = task.content
@@ -47,7 +53,7 @@ def _organ_passes(trace: Trace, suite: str | None) -> Iterator[tuple[Task, bool]
         else:
             failed.add(key[:2])
     for name, plan in trace.plans.items():
-        for task in plan.tasks if suite in (None, name) else ():
+        for task in plan.tasks if suite in (None, name) and not plan.ordinary else ():
             runs = plan.runs.get(task.id)
             if runs and not (plan.recorded_answers and task.output is not None):
                 finished = all((name, task.id, run) in passed for run in runs)

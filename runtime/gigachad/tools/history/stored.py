@@ -48,12 +48,14 @@ class Unjudged:
 
 
 def from_trace(path: Path, config: Config) -> Iterator[Stored | Unjudged]:
-    routes = set(config.routes)
-    for case in cases(read_trace(path)):
+    routes, trace = set(config.routes), read_trace(path)
+    for case in cases(trace):
         line = case.result or case.nodes[0]
-        if case.task is None:
+        if case.node("call") or (case.task and trace.plans[line.suite].ordinary):
+            yield Unjudged(f"the scorers of {line.suite!r} are in its tests; run those again")
+        elif case.task is None:
             yield Unjudged(f"the trace does not hold the tasks of suite {line.suite!r}")
-        elif line.route not in routes or case.node("call"):
+        elif line.route not in routes:
             yield Unjudged(f"the route {line.route!r} has no verifier here")
         elif case.result is None:
             yield Unjudged("the run was stopped before the result")
