@@ -25,7 +25,7 @@ class Example(NamedTuple):
     pattern: str
     replacement: str
     red: set[str]
-    """The gates that the harm must fail. Only the suite's rates, scores and floors may fail with them."""
+    """The gates that the harm must fail. Only rates, scores and floors may fail with them."""
 
 
 EXAMPLES = {

@@ -64,7 +64,8 @@ def check_gates(project: Path) -> None:
     for path in project.glob("reports/runs/*/summary.json"):
         gates = {gate["name"]: gate["status"] for gate in json.loads(path.read_bytes())["gates"]}
         failed = {name for name, status in gates.items() if status == "fail"}
-        if others := {name for name in failed if not name.endswith(("_rate", ".baseline"))}:
+        allowed = ("_rate", ".scores.fields", ".baseline")
+        if others := {name for name in failed if not name.endswith(allowed)}:
             sys.exit(f"the tutorial broke: {', '.join(sorted(others))} failed in {path}")
     last = json.loads((project / "reports/runs/int4/summary.json").read_bytes())
     if "model.precision" not in last["comparisons"].get("invoices", {}).get("changed", ()):

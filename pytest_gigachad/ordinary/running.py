@@ -19,7 +19,7 @@ from pytest_gigachad.source import CASE, Source
 if TYPE_CHECKING:
     from gigachad.scorers import Scorer
     from pytest_gigachad.ordinary.grader import Grader
-    from pytest_gigachad.ordinary.llm import Llm
+    from pytest_gigachad.ordinary.llm import Asking, Llm
 
 _ASK = pytest.StashKey["Asking"]()
 _GRADER = pytest.StashKey["Grader"]()
