@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pytest_gigachad.ordinary.grader import Grader
     from pytest_gigachad.ordinary.llm import Asking, Llm
 
-_ASK = pytest.StashKey["Asking"]()
+_ASK: "pytest.StashKey[Asking]" = pytest.StashKey()
 _GRADER = pytest.StashKey["Grader"]()
 _STOPPED = "the run was stopped before this test could be graded"
 _UNMARKED = f'mark this test with its suite, as in @pytest.mark.{MARKER}("support")'

@@ -102,6 +102,15 @@ def test_an_existing_project_keeps_its_settings_and_gets_no_test_that_must_fail(
     assert run_pytest(tmp_path).returncode == 0
 
 
+def test_a_test_file_of_the_same_name_is_still_collected(tmp_path, capsys):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/test_audit.py").write_text("def test_mine():\n    pass\n")
+    gigachad(capsys, "init", tmp_path)
+    listed = run_pytest(tmp_path, "--collect-only")
+    assert (listed.returncode, "test_mine" in listed.stdout) == (0, True)
+    assert routes_tried(listed.stdout)
+
+
 @pytest.mark.parametrize(("paths", "told"), [("tests", True), ("tests suites", False)])
 def test_testpaths_that_would_hide_the_suites_are_pointed_out(tmp_path, capsys, paths, told):
     (tmp_path / "pytest.ini").write_text(f"[pytest]\ntestpaths = {paths}\n")

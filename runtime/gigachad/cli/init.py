@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from gigachad.config import CONFIG_NAME, load_config
@@ -29,6 +30,12 @@ def configure(parser: ArgumentParser) -> None:
     )
 
 
+def _would_clash(folder: Path, names: Iterable[str]) -> bool:
+    """pytest refuses two test files of one name, unless one of them is in a package."""
+    theirs = {path.name for path in (*folder.glob("test_*.py"), *folder.glob("test*/**/*.py"))}
+    return any(Path(name).name in theirs for name in names)
+
+
 def main(arguments: Namespace) -> int:
     folder: Path = arguments.folder
     if os.path.lexists(folder) and not folder.is_dir():
@@ -45,6 +52,8 @@ def main(arguments: Namespace) -> int:
     for part in parts:
         files |= part.copies()
     files |= manifest.copied_checks()
+    if _would_clash(folder, files):
+        files["suites/__init__.py"] = ""
     for name, text in files.items():
         if os.path.lexists(folder / name):
             hint = "; it should ignore reports/runs/" if name == ".gitignore" else ""
