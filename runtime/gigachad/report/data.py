@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from gigachad.core.records import Node, Result
+from gigachad.core.task import KEYS
 from gigachad.core.trace import CaseKey, Trace
 from gigachad.results.suite import SuiteRun, is_error, is_missing, suites_of
 
@@ -40,8 +41,9 @@ class _Packer:
         for name, results in suite.results.items():
             task = suite.tasks[name]
             key = task.tests
-            if task.expected is not None:
-                key = json.dumps(task.expected, ensure_ascii=False)
+            if task.has_key and key is None:
+                first = next(getattr(task, name) for name in KEYS if name in task)
+                key = json.dumps(first, ensure_ascii=False)
             cases = list(map(self._case, results))
             tasks.append((name, texts[task.route], texts[task.input], texts[key], cases))
         return {name: value for name, value in figures.items() if name != "scores"} | {

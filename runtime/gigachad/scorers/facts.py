@@ -9,6 +9,7 @@ from typing import Any
 from gigachad.backends import entailment
 from gigachad.backends.entailment.passages import nearest_first, sentences, windows, words
 from gigachad.core.errors import GigachadError, Refusal
+from gigachad.core.functions import declare
 from gigachad.core.score import Score
 from gigachad.core.task import Task
 from gigachad.parsing.strict import parse_json
@@ -23,6 +24,7 @@ _STEM = 5
 _CLAUSE = re.compile(r"; |,? (?:and|but|or|yet) ")
 
 
+@declare(version=f"3 {entailment.VERSION}", needs="facts")
 def facts(output: str, task: Task) -> Score:
     if not isinstance(task.facts, dict):
         return _judge(output, _read_key(task.facts))
@@ -137,6 +139,3 @@ def _is_word_dump(text: str, key: list[Fact]) -> bool:
     known = {pair for wording in wordings for pair in pairwise(wording)}
     pairs = (pair for run in re.split(r"[,;\n]", text) for pair in pairwise(_stems(run)))
     return 3 * sum(pair in known for pair in pairs) < len(said) - 1
-
-
-vars(facts).update(version=f"3 {entailment.VERSION}", needs="facts")

@@ -3,12 +3,14 @@
 from gigachad.backends import entailment
 from gigachad.backends.entailment.passages import nearest_first, sentences, windows
 from gigachad.core.errors import GigachadError
+from gigachad.core.functions import declare
 from gigachad.core.score import Score
 from gigachad.core.task import Task
 
 _ENTAILED = 0.5
 
 
+@declare(version=f"2 {entailment.VERSION}", needs="context")
 def faithful(output: str, task: Task) -> Score:
     context = task.extra.get("context")
     passages = [context] if isinstance(context, str) else context
@@ -32,6 +34,3 @@ def _follows(claim: str, premises: list[str]) -> bool:
         premises.insert(1, " ".join(premises[:2]))
     found = (entailment.relations([(premise, claim)])[0] for premise in premises)
     return any(relation.entailment > _ENTAILED for relation in found)
-
-
-vars(faithful).update(version=f"2 {entailment.VERSION}", needs="context")

@@ -6,9 +6,9 @@ function labelled(label, ...children) {
   return [html("h4", {}, label), html("pre", { tabindex: 0 }, children)];
 }
 
-function verdictLine({ ok, code, reason }) {
+function verdictLine({ ok, code, reason }, judge = "") {
   const status = html("b", { class: `status ${ok ? "pass" : "fail"}` }, code);
-  return html("p", { class: "verdict" }, status, " ", reason);
+  return html("p", { class: "verdict" }, judge, status, " ", reason);
 }
 
 function caseDetail(shown, runs) {
@@ -93,7 +93,7 @@ function stepDetail(step) {
   const prompt = html("summary", {}, `Prompt, ${plural(turns.length, "message")}`);
   return [
     labelled(`Output of the ${step.stage}`, step.output),
-    step.code !== null && verdictLine(step),
+    step.code !== null && verdictLine(step, "Its check, without the key: "),
     note(facts.filter(Boolean).join(" · ")),
     turns.length > 0 && html("details", { id: "prompt" }, prompt, turns),
   ];
