@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _ASK: "pytest.StashKey[Asking]" = pytest.StashKey()
 _GRADER = pytest.StashKey["Grader"]()
 _STOPPED = "the run was stopped before this test could be graded"
+_UNREPEATABLE = "--gigachad-runs cannot repeat a test that pytest cannot parametrize"
 _UNMARKED = f'mark this test with its suite, as in @pytest.mark.{MARKER}("support")'
 
 
@@ -57,10 +58,9 @@ class Running:
 
         if ENTRY not in request.node.stash:
             pytest.fail(f"to use `{GRADE}`, {_UNMARKED}", pytrace=False)
-        given = request.node.callspec.params if hasattr(request.node, "callspec") else {}
         grader = Grader(
             request.node.stash[ENTRY],
-            {name: value for name, value in given.items() if name != RUN},
+            {name: value for name, value in _parameters(request.node).items() if name != RUN},
             self._source.graded(),
             self._options.project,
             self._scorers,
@@ -73,9 +73,13 @@ class Running:
         self._current = item.stash.get(ENTRY, None)
         if _GRADER in item.stash:  # It is being run again.
             del item.stash[_GRADER]
+        if not self._current or is_marked_to_skip(item):
+            return
         # The first call must be in this thread, whichever one the application calls from.
-        if self._current and not is_marked_to_skip(item) and self._source.graded().is_stopped():
+        if self._source.graded().is_stopped():
             pytest.skip(_STOPPED)
+        if self._options.runs > 1 and RUN not in _parameters(item):
+            pytest.fail(_UNREPEATABLE, pytrace=False)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -125,6 +129,10 @@ class Running:
                 cause = f"the test ended before it graded: {call.excinfo.exconly()}"
                 suites.ungraded(entry, cause, skipped)
             suites.finish(entry)
+
+
+def _parameters(item: pytest.Item) -> dict[str, object]:
+    return dict(item.callspec.params) if hasattr(item, "callspec") else {}
 
 
 def is_marked_to_skip(item: pytest.Item) -> bool:

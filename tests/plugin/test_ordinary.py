@@ -358,3 +358,24 @@ def test_a_killed_run_is_resumed_without_asking_again(project):
     project.log()
     assert run(project, "--gigachad-resume").ret == 0
     assert (project.log(), project.summary["resumed_completions"]) == ([], 12)
+
+
+def test_a_test_case_is_graded_but_not_silently_run_once_for_twice(project):
+    project.write(
+        "test_words.py",
+        """
+import pytest, unittest
+
+@pytest.mark.gigachad("support")
+class TestIt(unittest.TestCase):
+    @pytest.fixture(autouse=True)
+    def take(self, llm, grade):
+        self.llm, self.grade = llm, grade
+
+    def test_it(self):
+        self.grade(self.llm("a"), expected="A")
+""",
+    )
+    assert record(project).ret == 0
+    assert run(project, "--gigachad-runs=2").ret == 1
+    assert "--gigachad-runs cannot repeat" in project.red["support.errors"]

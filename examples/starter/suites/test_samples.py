@@ -13,12 +13,12 @@ def test_extractor(outcome):
     outcome.check()
 
 
-NOTICE = "We open at 9 and close at 17. We are shut on Sundays. Parking costs 3 euros."
+NOTICE = "We open at 9 and close at 17. Parking costs 3 euros. We have 40 seats. Call 555."
 QUESTIONS = {
-    "When do you open?": ["9", "nine"],
-    "When do you close?": ["17", "5 pm", "five"],
-    "On which day are you shut?": ["Sunday", "Sundays"],
-    "What does parking cost?": ["3", "three"],
+    "When do you open?": 9,
+    "When do you close?": 17,
+    "What does parking cost?": 3,
+    "How many seats are there?": 40,
 }
 
 
@@ -30,4 +30,4 @@ def answer(question, complete):
 @pytest.mark.gigachad("sample_app")
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_application(question, llm, grade):
-    grade(answer(question, complete=llm), expected=QUESTIONS[question], scorer="contains")
+    grade(answer(question, complete=llm), expected=QUESTIONS[question], scorer="number")
