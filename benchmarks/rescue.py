@@ -3,7 +3,7 @@
     python benchmarks/rescue.py suites/tasks/rescue.jsonl --json OUT.json --answers OUT.jsonl
 
 The failures are greedy answers that fail the check even after the shim, whichever model wrote them.
-The profile's model repairs them, as in `pytest -m rescue`; `--own` takes only its own failures.
+The profile's model repairs them, as in `pytest -m rescue`.
 Every method gets the shim's help, and only the check chooses among drafts.
 """
 
@@ -109,7 +109,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("failures", type=Path)
     parser.add_argument("--split", default="held_out")
-    parser.add_argument("--own", action="store_true")
     parser.add_argument("--only", action="append", help="a method's name; may be repeated")
     parser.add_argument("--json", type=Path, help="write the figures here")
     parser.add_argument("--answers", type=Path, help="write every answer here, to be read")
@@ -121,7 +120,6 @@ def main() -> None:
         task
         for task in load_tasks(arguments.failures)
         if (task.route, task.extra["split"]) == ("ariz", arguments.split)
-        and (not arguments.own or task.extra["source"] == small.target)
         and not recorded(task).checked
     ]
     was_wrong = [not is_right(recorded(task), task) for task in tasks]
