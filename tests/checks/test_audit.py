@@ -105,6 +105,7 @@ def keyed(*keys):
         ("label", keyed("spam", "ham", "Spam")),
         ("choice", keyed("A", "B", "A")),
         ("f1", keyed("the red fort", "a blue whale")),
+        ("answer", keyed("Ada Lovelace", "1815", "the Thames")),
         ("number", keyed("3 and 4 make 7. #### 7", "9 less 2. #### 7", "#### 12")),
         ("regex", keyed(r"^\d{4}-\d\d$", "Lima")),
     ],

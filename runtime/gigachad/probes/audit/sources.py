@@ -14,7 +14,7 @@ from gigachad.pipeline.suites import load_suite
 from gigachad.scorers import Scorer
 from gigachad.tasks.sources import is_function
 
-_ASK_A_MODEL = frozenset({"answer", "facts", "faithful", "rubric"})
+_ASK_A_MODEL = frozenset({"facts", "faithful", "rubric"})
 
 
 class Scoring:
