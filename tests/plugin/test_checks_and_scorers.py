@@ -275,3 +275,41 @@ def test_tasks_are_selected_by_a_column(project):
     project.record()
     assert project.run("--gigachad-where=language=de").ret == 0
     assert [row["task"] for row in project.rows] == ["T0"]
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ("pytest.fail('no good')", "rejected"),
+        ("with pytest.raises(KeyError): pass", "rejected"),
+        ("pytest.skip('later')", "error"),
+        ("pytest.xfail('later')", "error"),
+    ],
+)
+def test_a_function_may_use_pytests_own_ways_to_fail(project, body, code):
+    project.write("own.py", f"import pytest\ndef judge(output):\n    {body}")
+    project.configure('scorers = ["own:judge"]')
+    assert project.record().ret == (code == "error")
+    assert {row["code"] for row in project.rows} == {code}
+
+
+def test_a_check_that_hangs_costs_one_result(project):
+    project.write("own.py", "import time\ndef check(output): time.sleep(600 * ('1' in output))")
+    project.configure("", "match =", 'verifier = "own:check"\nmatch =')
+    assert project.spawn("--timeout=4").ret == 1
+    assert [row["code"] for row in project.rows] == ["ok", "error", "ok"]
+
+
+def test_a_leak_finder_that_breaks_is_an_error(project):
+    project.write("own.py", "def leaks(*arguments): 1 / 0")
+    project.configure("", "match =", 'leaks = "own:leaks"\nmatch =')
+    assert project.record().ret == 1
+    assert "own:leaks raised ZeroDivisionError" in project.red["words.errors"]
+
+
+def test_a_marker_from_a_column_that_the_model_was_shown_is_no_leak(project):
+    project.tasks(["say [INST]"], passage="Llama's turns open with [INST].", expected="[INST]")
+    project.edit("words.jsonl", "say [INST]", r"say \\x5bINST]")
+    project.configure("", "schema =", 'template = "{passage} {input}"\n#')
+    assert project.record().ret == 0
+    assert project.rows[0]["ok"]

@@ -10,7 +10,7 @@ from gigachad.core.usercode import code_digest, load_object
 from gigachad.core.verdict import PASS, Verdict
 from gigachad.parsing.answer import answer_in
 
-__all__ = ["check", "check_fingerprint"]
+__all__ = ["check", "check_fingerprint", "has_versioned_check"]
 
 VERSION = 2
 """Of the steps that every organ shares: reading the answer, its schema and its filler."""
@@ -30,6 +30,12 @@ def check(organ: Organ, output: str, task: Task, finish_reason: str = "stop") ->
     except Refusal as refusal:
         return Verdict(False, refusal.code, str(refusal))
     return verdict
+
+
+def has_versioned_check(organ: Organ) -> bool:
+    """Whether the fingerprint is sure to change with the verdicts, whatever is imported."""
+    verifier = organ.verifier and verifier_of(organ.verifier, organ.root)
+    return not (organ.model_class or (verifier and verifier.function.declares("version") is None))
 
 
 def check_fingerprint(organ: Organ) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from gigachad.core.errors import GigachadError
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.usercode import load_object
@@ -17,7 +18,7 @@ def control_tokens(output: str, task: Task, organ: Organ) -> list[str]:
     if not found:
         return []
     examples = (f"{example.input}\n{example.text}" for example in organ.examples)
-    shown = "\n".join([task.input, organ.prompt, organ.template, *examples])
+    shown = "\n".join([task.input, str(task.surroundings), organ.prompt, organ.template, *examples])
     return [mark for mark in found if mark not in shown and not _is_element(mark, output)]
 
 
@@ -33,5 +34,9 @@ def find_leaks(organ: Organ, output: str, task: Task, model_name: str = "") -> t
     """Control tokens on any route, and whatever the organ's own `leaks` function finds."""
     leaks = control_tokens(output, task, organ)
     if organ.leaks:
-        leaks += load_object(organ.leaks, organ.root)(output, task.without_key(), organ, model_name)
+        find = load_object(organ.leaks, organ.root)
+        try:
+            leaks += map(str, find(output, task.without_key(), organ, model_name) or ())
+        except Exception as error:
+            raise GigachadError(f"{organ.leaks} raised {type(error).__name__}: {error}") from None
     return tuple(dict.fromkeys(leaks))

@@ -33,6 +33,20 @@ def require_asserts(what: str) -> None:
         )
 
 
+def _pytest_outcomes() -> tuple[type[BaseException], ...]:
+    """`pytest.fail`, `raises` and `skip` raise these, which are no Exception."""
+    pytest = sys.modules.get("pytest")
+    return (pytest.fail.Exception, pytest.skip.Exception) if pytest else ()
+
+
+def _is_own_failure(error: BaseException) -> bool:
+    """pytest-timeout calls `pytest.fail` too, and that is no word on the answer."""
+    modules = (
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
+    )
+    return type(error) is _pytest_outcomes()[0] and "pytest_timeout" not in modules
+
+
 class Judging:
     """`role` is what messages call it. `options` are passed by name."""
 
@@ -73,6 +87,10 @@ class Judging:
             # These are what reading a bad answer raises, as in `json.loads(output)["total"]`.
             raise Refusal(self._describe(error), f"{self._role}_raised") from None
         except (Exception, SystemExit) as error:
+            raise GigachadError(self._describe(error)) from None
+        except _pytest_outcomes() as error:
+            if _is_own_failure(error):
+                raise Refusal(str(error) or "failed", "rejected") from None
             raise GigachadError(self._describe(error)) from None
         if result is None:
             return True

@@ -3,8 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from gigachad.checks import check, check_fingerprint
-from gigachad.checks.verifier import verifier_of
+from gigachad.checks import check, check_fingerprint, has_versioned_check
 from gigachad.core.digest import digest
 from gigachad.core.organ import Organ
 from gigachad.core.score import Score
@@ -88,10 +87,7 @@ class Examiner:
 
     def is_versioned(self, organ: Organ, tasks: list[Task]) -> bool:
         """Whether the fingerprint is sure to change with the verdicts, whatever is imported."""
-        verifier = organ.verifier and verifier_of(organ.verifier, organ.root)
-        if organ.model_class or (verifier and verifier.function.declares("version") is None):
-            return False
-        return all(scorer.is_versioned for scorer in self._used(organ, tasks))
+        return has_versioned_check(organ) and all(s.is_versioned for s in self._used(organ, tasks))
 
     def _used(self, organ: Organ, tasks: list[Task]) -> list[Scorer]:
         own = (task for task in tasks if task.route == organ.name)

@@ -18,12 +18,14 @@ def result_of(attempt: Attempt, task: Task) -> Result:
     first = nodes[0] if nodes and nodes[0].stage == "organ" else None
     final = nodes[-1] if nodes and (nodes[-1].verdict or not first) else first
     organ = ending = None
+    leaks: tuple[str, ...] = ()
 
     def grade(node: Node) -> Grade:
         examiner = subject.examiner
         return examiner.grade(subject.organ, node.output, task, node.finish_reason, node.verdict)
 
     try:
+        leaks = _leaks(attempt, final)
         organ = grade(first) if first and not first.error else None
         ending = grade(final) if final and not error else None
     except SetupError:
@@ -62,7 +64,7 @@ def result_of(attempt: Attempt, task: Task) -> Result:
         used_fallback="fallback" in stages,
         organs_used=tuple({n.organ: None for n in nodes if n.stage != "fallback"}),
         failures=_failures(attempt, final, verdict),
-        leaks=_leaks(attempt, final),
+        leaks=leaks,
         error=error,
     )
 
