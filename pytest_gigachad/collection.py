@@ -9,6 +9,7 @@ import pytest
 from gigachad.core.errors import GigachadError
 from gigachad.core.task import Task, slice_values
 from pytest_gigachad.last_failed import failed_last_time
+from pytest_gigachad.marker_expression import asked_for
 from pytest_gigachad.options import Options, usage_errors
 from pytest_gigachad.ordinary.idle_settings import idle_settings
 from pytest_gigachad.ordinary.marker import GRADE, Marker
@@ -37,6 +38,7 @@ class Collection:
         typed = (here / word.partition("::")[0] for word in config.getoption("file_or_dir") or ())
         self._paths = {path.resolve() for path in typed} - {options.project.root.resolve()}
         self._left_out: set[str] = set()
+        self._none_chosen = False
         self._with_a_test: set[str] = set()
         """The suites for which some test, selected or not, takes the fixture."""
 
@@ -99,6 +101,7 @@ class Collection:
                 dropped.append(item)
             else:
                 kept.append(item)
+        self._none_chosen = any(map(case_of, dropped)) and not any(map(case_of, kept))
         if dropped:
             self._config.hook.pytest_deselected(items=dropped)
             items[:] = kept
@@ -132,6 +135,8 @@ class Collection:
             faults.append(
                 GigachadError("--gigachad-where cannot choose among ordinary tests; use -k")
             )
+        elif self._none_chosen:
+            faults.append(GigachadError("--gigachad-where matches none of the selected tasks"))
         for fault in faults[:1]:
             with usage_errors():
                 self._source.refuse(fault)
@@ -139,8 +144,8 @@ class Collection:
 
     def _untested(self, items: list[pytest.Item]) -> Iterator[GigachadError]:
         """A suite that was asked for and has nothing to run it would be green with no gate."""
-        named = re.split(r"\bnot\b", self._config.getoption("markexpr") or "")[0]
-        asked = set(re.findall(r"\w+", named)) if not self._failed else set()
+        named = {} if self._failed else asked_for(self._config.getoption("markexpr") or "")
+        asked = set(named)
         asked.update(
             mark.name for item in items if not case_of(item) for mark in item.iter_markers()
         )
@@ -156,6 +161,13 @@ class Collection:
                 f"the suite {suite} was asked for, but no test runs it; write one with"
                 f" @pytest.mark.{suite} that takes the `{FIXTURE}` fixture"
             )
+        if narrowed := {name for name in named if named[name]} & {*self._with_a_test, *ordinary}:
+            selected = {mark.name for item in items for mark in item.iter_markers()}
+            for suite in sorted(narrowed - selected):
+                yield GigachadError(
+                    f"-m gives {suite} arguments, and no test of that suite was selected; to choose"
+                    " tasks by a column, use --gigachad-where=COLUMN=VALUE"
+                )
 
 
 def _shared_calls(items: list[pytest.Item]) -> Iterator[GigachadError]:

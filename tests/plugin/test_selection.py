@@ -2,7 +2,8 @@ import signal
 
 import pytest
 
-from projects import MIXED, TEST
+from projects import MIXED, TEST, refusal
+from pytest_gigachad.marker_expression import asked_for
 
 
 @pytest.mark.parametrize("policy", ["pick", "escalate"])
@@ -40,6 +41,29 @@ def test_no_model_is_loaded_and_nothing_is_written(project, words):
     )
     assert project.pytest(*words).ret in (0, 5)
     assert not (project.root / "reports").exists()
+
+
+@pytest.mark.parametrize(
+    ("expression", "asked"),
+    [
+        ("a or b", {"a": False, "b": False}),
+        ("not a and b", {"b": False}),
+        ("not (a or not b) and c", {"b": False, "c": False}),
+        ("not(a) or(not not b)", {"b": False}),
+        ("a(x=')') or not b(y=1) or note(z=2)", {"a": True, "note": True}),
+        (")) a", {"a": False}),
+    ],
+)
+def test_the_markers_that_an_expression_asks_for(expression, asked):
+    assert asked_for(expression) == asked
+
+
+def test_a_selection_that_leaves_out_what_it_names_is_refused(project):
+    project.configure('[suites.other]\ntasks = "words.jsonl"')
+    project.write("test_plain.py", "import pytest\n@pytest.mark.fuzz\ndef test(): pass")
+    assert "other was asked" in refusal(project.run("-m", "not audit and (words or other)"))
+    assert "gives words arguments" in refusal(project.run("-m", "fuzz or words(id='T01')"))
+    assert "matches none" in refusal(project.pytest("--gigachad-where=id=T99"))
 
 
 def test_a_bare_run_says_what_it_left_out(project):
