@@ -44,8 +44,8 @@ class Options:
     resume: bool
     where: dict[str, set[str]]
     """By column, the values of the tasks to run."""
-    command: str
-    """This run again. Other plugins' options may hold secrets, and are left out."""
+    arguments: str
+    """The paths and settings. Other plugins' options may hold secrets, and are left out."""
     any_given: bool
 
     @classmethod
@@ -100,7 +100,7 @@ class Options:
             out=folder(given.gigachad_out, f"reports/runs/{stamp}"),
             resume=given.gigachad_resume,
             where=where,
-            command=redacted(shlex.join(_own_words(config, typed))),
+            arguments=redacted(shlex.join(_own_words(config, typed))),
             any_given=bool(typed),
         )
 
@@ -109,13 +109,11 @@ class Options:
 
 
 def _own_words(config: pytest.Config, typed: dict[str, Any]) -> Iterator[str]:
-    yield "pytest"
-    yield from map(str, config.getoption("file_or_dir") or ())
-    for flag, name in (("-m", "markexpr"), ("-k", "keyword")):
-        yield from (flag, words) if (words := config.getoption(name)) else ()
+    paths = config.getoption("file_or_dir") or ()
+    yield from dict.fromkeys(str(path).partition("::")[0] for path in paths)
     for name, given in typed.items():
         for value in given if isinstance(given, list) else [given]:
-            if not isinstance(value, bool):
+            if not isinstance(value, bool) and name not in ("runs", "where"):
                 yield f"--gigachad-{name}={value}"
 
 

@@ -136,7 +136,8 @@ class Session:
             baselines=options.baselines,
             update=options.update,
             baselines_given=options.baselines_given,
-            command=options.command,
+            arguments=options.arguments,
+            runs=options.runs,
             references=settling.references,
         )
         conclusion = conclude(writer.trace, judge, self._further_gates)

@@ -96,9 +96,7 @@ class Project:
         self.root = root
         self.path = root / "baselines" / "default" / "ariz.json"
 
-    def run(
-        self, scripts, *extra, update=False, given=False, limits=None, command="pytest", **more
-    ):
+    def run(self, scripts, *extra, update=False, given=False, limits=None, **more):
         trace = trace_of(scripts, *extra, **more)
         gates = {suite: Gates(**limits or {}) for suite in trace.plans}
         judge = Judge(
@@ -106,7 +104,6 @@ class Project:
             baselines=self.root / "baselines",
             update=update,
             baselines_given=given,
-            command=command,
         )
         return conclude(trace, judge)
 

@@ -79,6 +79,67 @@ def test_an_edited_policy_or_fallback(project, edit):
     assert "100.0% -> 50.0%" in project.red["words.pass_rate"]
 
 
+@pytest.mark.parametrize("edit", ['"organ_only"', '"pick"\n[repair]\nwound = false'])
+def test_one_run_is_held_to_all_the_chains_that_its_baseline_met(project, edit):
+    project.tasks(["organ", "wound"] * 5)
+    project.configure("", '"escalate"', '"pick"')
+    project.record("--gigachad-runs=5")
+    assert project.run().ret == 0
+    project.configure("", '"escalate"', edit)
+    assert project.run().ret == 1
+    assert "90.0% -> 50.0% on 10 tasks x 5 runs" in project.red["words.pass_rate"]
+
+
+def test_no_run_is_drawn_where_the_organ_needs_no_chain(project):
+    project.configure("", '"escalate"', '"pick"')
+    project.record("--gigachad-runs=5")
+    assert project.run().ret == 0
+    assert len(project.rows) == 3
+
+
+def test_a_must_pass_suite_gates_its_other_scorers(project):
+    project.write("own.py", "def short(output): return len(output) < 20")
+    project.tasks(["say yes"] * 3, expected="yes")
+    project.configure('must_pass = true\nscorers = ["contains", "own:short"]', "schema =", "#")
+    project.edit("gigachad.toml", '"escalate"', '"organ_only"')
+    assert project.record().ret == 0
+    project.edit("model.py", "text[0].encode()", "(text[0] + ', indeed' * 9).encode()")
+    assert project.run().ret == 1
+    assert list(project.red) == ["words.scores.own:short"]
+
+
+@pytest.mark.parametrize("role", ["check", "scorer own:judge"])
+def test_a_judge_beside_the_key_that_now_rejects_everything(project, role):
+    project.write("own.py", "import os\ndef judge(output): return 'BROKEN' not in os.environ")
+    project.tasks(["say yes"] * 3, expected="yes")
+    if role == "check":
+        project.configure("", "schema =", 'verifier = "own:judge"\n#')
+    else:
+        project.configure('scorers = ["exact", "own:judge"]', "schema =", "#")
+    assert project.record().ret == 0
+    project.edit("own.py", "not in", "in")
+    assert project.run().ret == 1
+    assert f"today's {role} passes none" in project.red["words.baseline"]
+
+
+def test_limits_on_an_unscored_suite_are_not_ignored(project):
+    project.configure("scored = false\n[gates.words]\npass_floor = 0.9")
+    assert project.run().ret == 1
+    assert list(project.red) == ["words.scored"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"runs": [0]', '"runs": [7]'), ('["organ"]', '["missing"]')]
+)
+def test_a_baseline_that_would_leave_a_lost_task_unpaired(project, model, old, new):
+    lose = model(3)
+    project.record()
+    project.baseline.write_text(project.baseline.read_text().replace(old, new, 1))
+    lose(1)
+    assert project.run().ret == 1
+    assert "T00" in project.red["words.baseline"]
+
+
 def test_the_fallback_cannot_hold_up_a_must_pass_suite(project, model):
     lose = model(4, "must_pass = true", policy="escalate")
     project.edit("model.py", '_answer("fallback", request)', '_answer("organ", request)')
@@ -147,8 +208,8 @@ def test_one_hung_call_costs_one_result(project):
 
 def test_generation_goes_on_after_a_test_is_interrupted(project):
     check = (
-        "import pytest\nseen = []\ndef check(output):\n    seen.append(1)\n"
-        "    if len(seen) == 2: pytest.fail('Timeout')"
+        "seen = []\ndef check(output):\n    seen.append(1)\n"
+        "    if len(seen) == 2: raise BaseException('Timeout')"
     )
     project.write("own.py", check)
     project.configure("", "match =", 'verifier = "own:check"\nmatch =')

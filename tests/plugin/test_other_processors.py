@@ -19,6 +19,7 @@ class Chip(gigachad.Backend):
         lucky = {"laptop": range(10, 17), "runner": range(17, 20), "broken": ()}[os.environ["CHIP"]]
         sound = range(prompt.count("Mumble") + 2 * (self.model.target == "worse"), 10)
         right = os.environ["CHIP"] != "broken" and (number in lucky or number in sound)
+        right = right or self.model.target == "big"
         return gigachad.Completion('{"word": "1"}' if right else "no")
 """
 
@@ -62,6 +63,32 @@ def test_where_the_old_weights_are_gone_a_loss_is_red(project, monkeypatch):
     monkeypatch.setenv("WEIGHTS", "retrained")
     assert project.run().ret == 1
     assert "no longer as they were: model.weights" in project.gates["words.baseline"]["detail"]
+
+
+def test_a_steering_check_whose_import_has_changed_is_not_its_own_reference(project, monkeypatch):
+    project.write("rule.py", "STRICT = True")
+    project.write("own.py", "import rule\ndef check(text): return text != 'no' or not rule.STRICT")
+    project.tasks(["organ"] * 20, expected={"word": "1"})
+    project.configure("[repair]\nwound = false", "schema =", 'verifier = "own:check"\n#')
+    project.edit("gigachad.toml", "python:model:small", "chip:moving")
+    project.edit("gigachad.toml", "python:model:large", "chip:big")
+    monkeypatch.setenv("CHIP", "laptop")
+    assert project.record().ret == 0
+    monkeypatch.setenv("CHIP", "runner")
+    assert project.run().ret == 0
+    project.write("rule.py", "STRICT = False")
+    assert project.run().ret == 1
+    assert "100.0% -> 65.0%" in project.red["words.pass_rate"]
+
+
+def test_the_baselines_side_is_given_the_runs_that_were_drawn(project, monkeypatch):
+    project.edit("gigachad.toml", '"organ_only"', '"pick"\nfallback = false')
+    monkeypatch.setenv("CHIP", "laptop")
+    project.record("--gigachad-runs=3")
+    monkeypatch.setenv("CHIP", "runner")
+    project.edit("gigachad.toml", "Reply", "Answer")
+    assert project.run().ret == 0
+    assert "x 3 runs" in project.gates["words.pass_rate"]["detail"]
 
 
 def test_a_processor_on_which_the_engine_is_broken_is_red(project, monkeypatch):

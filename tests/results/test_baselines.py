@@ -13,7 +13,7 @@ def outcomes(project):
 
 
 def test_no_baseline_is_red_and_gives_the_command(project):
-    run = project.run("ooo", command="pytest -m ariz")
+    run = project.run("ooo")
     assert red(run) == ["ariz.baseline"]
     assert gate(run, "ariz.baseline").detail.endswith("with: pytest -m ariz --gigachad-update")
     assert not project.path.exists()

@@ -63,7 +63,12 @@ def _migrated(scores: Scores) -> Scores:
 
 
 def read_baseline(path: Path) -> Scores:
-    return parse_scores(read_json(path), path)
+    """A summary's scores may hold results that never came. A baseline's would lower the bar."""
+    scores = parse_scores(read_json(path), path)
+    for name, task in scores.tasks.items():
+        if not {"error", "missing"}.isdisjoint(task.outcome):
+            raise GigachadError(f"{path}: {name} has an error or a gap in place of an outcome")
+    return scores
 
 
 def write_baseline(path: Path, scores: Scores) -> None:

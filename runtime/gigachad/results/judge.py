@@ -17,7 +17,7 @@ from gigachad.results.comparison import Comparison
 from gigachad.results.reference import Reference, read_reference
 from gigachad.results.scores import Scores
 from gigachad.results.suite import SuiteRun
-from gigachad.results.update import record, trial_settings
+from gigachad.results.update import record, runs_to_replace, trial_settings
 from gigachad.results.wording import describe_changes, plural
 
 
@@ -27,8 +27,10 @@ class Judge:
     baselines: Path
     update: bool = False
     baselines_given: bool = False
-    command: str = "pytest"
-    """What would make this run again, without `--gigachad-update`."""
+    arguments: str = ""
+    """This run's paths and options, less those that select tests, count runs or update."""
+    runs: int = 1
+    """As asked for."""
     references: Mapping[str, Reference] = field(default_factory=dict)
     """A suite that has none here is held to its baseline as it stands."""
 
@@ -45,6 +47,9 @@ class Judge:
                 found += judged.gates(figures[suite.name])
                 if judged.comparison:
                     comparisons[suite.name] = judged.comparison.as_dict()
+            elif self.config.gates.get(suite.name, Gates()) != Gates():
+                cause = f"[gates.{suite.name}] holds nothing while the suite has scored = false"
+                found.append(Gate(f"{suite.name}.scored", "fail", f"{cause}; remove one of them"))
         for name, plan in trace.plans.items():
             if not plan.tasks:
                 found.append(
@@ -66,7 +71,8 @@ class _SuiteJudge:
         self._reference = reference = judge.references.get(suite.name) or read_reference(path)
         self.comparison = Comparison(reference.side, new, limits.margin) if reference.side else None
         declared = judge.config.suites.get(suite.name)
-        self._trial = list(trial_settings(suite, declared, reference.stored, new, limits))
+        self._trial = list(trial_settings(suite, declared, reference))
+        self._least_runs = runs_to_replace(suite, reference.stored, limits)
 
     def gates(self, figures: dict[str, Any]) -> list[Gate]:
         suite, comparison, limits = self._suite, self.comparison, self._limits
@@ -90,15 +96,19 @@ class _SuiteJudge:
 
     @property
     def _advice(self) -> str:
-        """The command that records a baseline, without overwriting the profile's by accident."""
-        words = [self._judge.command, "--gigachad-update"]
-        if self._trial and not self._judge.baselines_given:
+        """The command that records all of this suite and no other, and would not be refused."""
+        judge, suite = self._judge, self._suite
+        draws_them = suite.is_noisy and suite.can_draw
+        runs = max(judge.runs, 1 if draws_them else self._least_runs)
+        words = ["pytest", "-m", suite.name, judge.arguments]
+        words += [f"--gigachad-runs={runs}" if runs > 1 else "", "--gigachad-update"]
+        if self._trial and not judge.baselines_given:
             words.append("--gigachad-baselines=DIR")
-        return "record one with: " + " ".join(words)
+        return "record one with: " + " ".join(filter(None, words))
 
     def _baseline_gate(self) -> Gate:
         name, path, comparison = f"{self._suite.name}.baseline", self._shown, self.comparison
-        if fault := self._reference.fault or (comparison and _other_job(comparison)):
+        if fault := self._reference.fault or (comparison and _incomparable(comparison)):
             return Gate(name, "fail", f"{fault}; or, if that is meant, {self._advice}")
         if comparison and comparison.shared:
             compared = f"compared with {path} on {plural(len(comparison.shared), 'task')}"
@@ -118,11 +128,17 @@ class _SuiteJudge:
             )
 
     def _update_gate(self, absolute: list[Gate]) -> Gate:
-        name = f"{self._suite.name}.update"
+        name, trial, least = f"{self._suite.name}.update", list(self._trial), self._least_runs
+        if self._suite.full and self._suite.is_whole and self._new.run_count < least:
+            trial.append(
+                f"it has fewer runs than the baseline, which needs --gigachad-runs={least}"
+            )
         try:
-            if self._trial and not self._judge.baselines_given:
-                causes = ", and ".join(self._trial)
-                raise GigachadError(f"{causes}; name a folder with --gigachad-baselines=DIR")
+            if trial and not self._judge.baselines_given:
+                causes = ", and ".join(trial)
+                raise GigachadError(
+                    f"{causes}; to keep a trial, name a folder with --gigachad-baselines=DIR"
+                )
             did = record(
                 self._path, self._suite, self._reference, self._new, absolute, self._limits
             )
@@ -139,7 +155,10 @@ class _SuiteJudge:
             yield each
 
 
-def _other_job(comparison: Comparison) -> str | None:
+def _incomparable(comparison: Comparison) -> str | None:
+    for task, (old, new) in comparison.shared.items():
+        if new and old.keys().isdisjoint(new):
+            return f"the baseline holds none of the runs of {task} that were made"
     was = comparison.old.recorded_answers
     if was == comparison.new.recorded_answers:
         return None

@@ -1,5 +1,6 @@
 """The side that a run is held to: its baseline, judged as today's answers are."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from gigachad.results.scores import Answer, CaseScore, Scores, TaskScores
 from gigachad.results.suite import SuiteRun
 
 _JUDGING_PARTS = (".verifier", ".scorers")
+_ALL = "checks and scorers pass"
 
 
 @dataclass
@@ -25,6 +27,11 @@ class Reference:
     fault: str | None = None
     """Why the comparison shows nothing."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_on_file(self) -> bool:
+        """Readable or not."""
+        return self.stored is not None or self.fault is not None
 
 
 def read_reference(path: Path) -> Reference:
@@ -62,12 +69,14 @@ def note_rejudging(reference: Reference, suite: SuiteRun) -> None:
     if reference.stored is None or reference.side is None:
         return
     before, after = (_passes(side, suite) for side in (reference.stored, reference.side))
-    if before != after:
+    if before[_ALL] != after[_ALL]:
         reference.notes.append(
-            f"today's checks and scorers pass {after} of its answers, not {before}"
+            f"today's checks and scorers pass {after[_ALL]} of its answers, not {before[_ALL]}"
         )
-    if before and not after and suite.full:
-        reference.fault = "today's checks and scorers pass none of the baseline's answers"
+    # Both sides would fall to 0 alike, and no rate would show that a judge is broken.
+    broken = [judge for judge, passes in after.items() if before[judge] and not passes]
+    if broken and suite.full:
+        reference.fault = f"today's {broken[0]} none of the baseline's answers"
 
 
 def rejudged(old: Scores, suite: SuiteRun, examiner: Examiner, organs: dict[str, Organ]) -> Scores:
@@ -82,14 +91,22 @@ def rejudged(old: Scores, suite: SuiteRun, examiner: Examiner, organs: dict[str,
     return replace(old, tasks=tasks)
 
 
-def _passes(scores: Scores, suite: SuiteRun) -> int:
-    tasks = (scores.tasks[name] for name in suite.results.keys() & scores.tasks.keys())
-    return sum(case.ok for task in tasks for case in task.cases.values())
+def _passes(scores: Scores, suite: SuiteRun) -> Counter[str]:
+    """How many answers each judge passes, by the words that name it in a message."""
+    passes = Counter({_ALL: 0})
+    for name in suite.results.keys() & scores.tasks.keys():
+        for case in scores.tasks[name].cases.values():
+            passes[_ALL] += case.ok
+            if case.checked is not None:
+                passes["check passes"] += case.checked
+            for scorer, value in case.scores.items():
+                passes[f"scorer {scorer} passes"] += value > 0
+    return passes
 
 
 def _rejudged_case(case: CaseScore, examiner: Examiner, organ: Organ, task: Task) -> CaseScore:
     def grade(answer: Answer) -> Grade:
-        return examiner.grade(organ, answer.text, task, "length" if answer.cut else "stop")
+        return examiner.grade(organ, answer.text, task, answer.ending)
 
     if case.final is None:
         return case

@@ -35,7 +35,7 @@ def tasks_gate(suite: SuiteRun, comparison: Comparison, advice: str | None) -> G
         if names
     ]
     if faults:
-        whole = "" if suite.full else " from a run of every task"
+        whole = "" if suite.full else " from a run of every task,"
         remedy = [f"if that is meant,{whole} {advice}"] if advice else []
         return Gate(name, "fail", "; ".join(faults + remedy))
     detail = f"the baseline's {plural(len(stored), 'task')} stand"

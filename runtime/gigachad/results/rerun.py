@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from gigachad.backends.protocol import UNVERIFIED
+from gigachad.checks import has_versioned_check
 from gigachad.core.errors import GigachadError
 from gigachad.core.progress import progress
 from gigachad.core.records import ANY_PROCESSOR
@@ -27,13 +28,15 @@ _CONDITIONS = ("instruction_set", "seed")
 
 def level(reference: Reference, suite: SuiteRun, runner: Runner, margin: float) -> None:
     """Make the reference what the baseline's setup gives here."""
-    old, new = reference.side, scores_of(suite)
-    if old is None or not (conditions := list(other_conditions(old, new))):
+    old = reference.side
+    if old is None or not (conditions := list(other_conditions(old, suite))):
         return
-    note = f"it was recorded with {' and '.join(conditions)}"
+    new, note = scores_of(suite), f"it was recorded with {' and '.join(conditions)}"
     try:
         if any(old.fingerprint[n] == UNVERIFIED for n in old.fingerprint if n.endswith(".weights")):
             raise GigachadError("its model is known only by name")
+        if _check_has_moved(reference.stored or old, suite, runner):
+            raise GigachadError("the check that steered it now judges its answers otherwise")
         ran = bool(_steering_changes(old, new))
         side = _run_again(old, suite, runner) if ran else new
     except GigachadError as error:
@@ -50,14 +53,15 @@ def level(reference: Reference, suite: SuiteRun, runner: Runner, margin: float) 
             reference.fault = f"the baseline's own setup has a far lower {name} here than on file"
 
 
-def other_conditions(old: Scores, new: Scores) -> Iterator[str]:
+def other_conditions(old: Scores, suite: SuiteRun) -> Iterator[str]:
     """Between noisy results, another processor or seed is only more of the same noise."""
+    new = suite.fingerprint
     if old.samples or new.samples or not (old.organ_repeatable and new.organ_repeatable):
         return
     processors = {old.instruction_set, new.instruction_set}
     if len(processors) > 1 and ANY_PROCESSOR not in processors:
         yield f"another processor ({old.instruction_set})"
-    if old.seed != new.seed and old.policy != "organ_only":  # The wound samples.
+    if old.seed != suite.seed and old.policy != "organ_only":  # The wound samples.
         yield f"another seed ({old.seed})"
 
 
@@ -66,6 +70,24 @@ def _steering_changes(old: Scores, new: Scores) -> list[str]:
     aside = (".scorers", ".verifier") if old.policy == "organ_only" else (".scorers",)
     changed = changed_parts(old, new).keys() - {"tasks", *_CONDITIONS}
     return sorted(name for name in changed if not name.endswith(aside))
+
+
+def _check_has_moved(old: Scores, suite: SuiteRun, runner: Runner) -> bool:
+    """No fingerprint shows a change in what a verifier imports, but its verdicts may."""
+    if old.policy == "organ_only":
+        return False
+    examiner, organs = runner.examiners[suite.name], runner.routes[suite.name]
+    for name in suite.results.keys() & old.tasks.keys():
+        task, stored = suite.tasks[name], old.tasks[name]
+        organ = organs.get(task.route or "")
+        if not organ or has_versioned_check(organ) or stored.content != task.content:
+            continue
+        for case in stored.cases.values():
+            # A first answer that is not the final one had failed the check.
+            for answer, passed in ({case.first: False} | {case.final: case.checked}).items():
+                if answer and examiner.check(organ, answer.text, task, answer.ending).ok != passed:
+                    return True
+    return False
 
 
 def _run_again(old: Scores, suite: SuiteRun, runner: Runner) -> Scores:

@@ -22,6 +22,10 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     cut: bool = False
     """Whether it ran into the token limit."""
 
+    @property
+    def ending(self) -> str:
+        return "length" if self.cut else "stop"
+
 
 class CaseScore(NamedTuple):
     """One task in one run."""

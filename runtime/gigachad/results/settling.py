@@ -16,7 +16,7 @@ from gigachad.results.paired import is_precise, judge_gain
 from gigachad.results.reference import Reference, note_rejudging, read_reference, rejudge
 from gigachad.results.rerun import level, other_conditions
 from gigachad.results.scores import Scores, scores_of
-from gigachad.results.suite import SuiteRun, is_error, is_missing, suite_in
+from gigachad.results.suite import SuiteRun, suite_in
 
 _CHAINS = 3
 """Under `pick`, this many runs pass before a failing task has met every chain."""
@@ -26,6 +26,7 @@ class Settling:
     def __init__(self, runner: Runner, baselines: Path, *, update: bool) -> None:
         self._runner, self._baselines, self._update = runner, baselines, update
         self.references: dict[str, Reference] = {}
+        self._levelled: set[str] = set()
 
     def results(self) -> Iterator[Result]:
         """The planned results, and then any more that are drawn. It too may be called again."""
@@ -35,16 +36,19 @@ class Settling:
             for runs in self._draws(name, self._reference):
                 runner.draw(name, runs.stop)
                 yield from runner.results()
+            if not self._update and name in self.references.keys() - self._levelled:
+                self._level(suite_in(runner.writer.trace, name))
+                self._levelled.add(name)
 
     def settle_graded(
         self, graded: GradedSuites, run_again: Callable[[list[CaseKey]], object]
     ) -> None:
         """`run_again` runs ordinary tests, each as the run that its key gives."""
 
-        def reference(suite: SuiteRun, _: Gates) -> Reference:
+        def reference(suite: SuiteRun) -> Reference:
             found = graded.reference(suite.name)
             note_rejudging(found, suite)
-            if found.side and (conditions := list(other_conditions(found.side, scores_of(suite)))):
+            if found.side and (conditions := list(other_conditions(found.side, suite))):
                 found.notes.append(f"it was recorded with {conditions[0]}, which may flip tasks")
             return found
 
@@ -56,41 +60,54 @@ class Settling:
                 run_again([(name, test, run) for run in runs for test in tests])
                 graded.plan()
 
-    def _draws(
-        self, name: str, reference: Callable[[SuiteRun, Gates], Reference]
-    ) -> Iterator[range]:
+    def _draws(self, name: str, reference: Callable[[SuiteRun], Reference]) -> Iterator[range]:
         """The runs to make next, for as long as the gates want more."""
-        runner, wanted = self._runner, 0
-        limits = runner.models.config.gates.get(name, Gates())
+        runner, limits, wanted = self._runner, self._limits(name), 0
         while not runner.cancel.is_set():
             suite = suite_in(runner.writer.trace, name)
-            if not (suite.plan.scored and suite.results and _is_whole(suite)):
+            if not (suite.plan.scored and suite.results and suite.is_whole):
                 return
             if name not in self.references:
-                self.references[name] = reference(suite, limits)
+                self.references[name] = reference(suite)
             made = max(runs[-1].run for runs in suite.results.values()) + 1
-            if not wanted <= made < limits.max_runs or not self._wants_more(suite, limits):
+            if not (wanted <= made < limits.max_runs and suite.can_draw):
                 return
-            wanted = min(limits.max_runs, made + 1 + made // 4)
+            if (wanted := min(limits.max_runs, self._wanted(suite, limits, made))) <= made:
+                return
             yield range(made, wanted)
 
-    def _reference(self, suite: SuiteRun, limits: Gates) -> Reference:
+    def _limits(self, name: str) -> Gates:
+        return self._runner.models.config.gates.get(name, Gates())
+
+    def _reference(self, suite: SuiteRun) -> Reference:
         runner, profile = self._runner, self._runner.models.profile_name
         reference = read_reference(baseline_path(self._baselines, profile, suite.name))
         try:
             rejudge(reference, suite, runner.examiners[suite.name], runner.routes[suite.name])
-            if not self._update and suite.has_rate_gates:
-                level(reference, suite, runner, limits.margin)
         except SetupError:
             raise
         except GigachadError as error:
             reference.fault = f"the baseline's answers could not be judged: {error}"
         return reference
 
-    def _wants_more(self, suite: SuiteRun, limits: Gates) -> bool:
-        fingerprint, old = suite.fingerprint, self.references[suite.name].side
-        if not (suite.is_noisy and fingerprint.can_draw and suite.has_rate_gates):
-            return False
+    def _level(self, suite: SuiteRun) -> None:
+        """It comes after the draws, so that the baseline's side is given as many runs."""
+        if suite.has_rate_gates and suite.is_whole and not self._runner.cancel.is_set():
+            margin = self._limits(suite.name).margin
+            level(self.references[suite.name], suite, self._runner, margin)
+
+    def _wanted(self, suite: SuiteRun, limits: Gates, made: int) -> int:
+        """How many runs there should be in all."""
+        old = self.references[suite.name].side
+        if suite.is_noisy:
+            return made + 1 + made // 4 if self._wants_more(suite, old, limits) else made
+        if self._update or old is None or "pick" not in (old.policy, suite.plan.policy):
+            return made
+        # `pick` tries one chain a run, so only later runs meet the wound and the fallback.
+        is_settled = all(r.resolved_by == "organ" and r.checked is not False for r in suite)
+        return made if is_settled else old.run_count
+
+    def _wants_more(self, suite: SuiteRun, old: Scores | None, limits: Gates) -> bool:
         new = scores_of(suite)
         if self._update:
             return (old is not None and new.run_count < old.run_count) or not _is_enough(
@@ -98,13 +115,9 @@ class Settling:
             )
         if old is None:
             return False
-        if new.policy == "pick" and new.run_count < min(_CHAINS, old.run_count):
+        if "pick" in (old.policy, new.policy) and new.run_count < min(_CHAINS, old.run_count):
             return True
         return any(_undecided(Comparison(old, new, limits.margin), limits))
-
-
-def _is_whole(suite: SuiteRun) -> bool:
-    return not any(is_error(result) or is_missing(result) for result in suite)
 
 
 def _is_enough(scores: Scores, limits: Gates) -> bool:

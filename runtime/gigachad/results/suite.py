@@ -44,9 +44,19 @@ class SuiteRun:
         return self.fingerprint.samples or not self.fingerprint.repeatable
 
     @property
+    def is_whole(self) -> bool:
+        return not any(is_error(result) or is_missing(result) for result in self)
+
+    @property
+    def can_draw(self) -> bool:
+        return self.fingerprint.can_draw and self.has_rate_gates
+
+    @cached_property
     def has_rate_gates(self) -> bool:
-        """Where every case must pass and only the organ answers, a rate could add nothing."""
-        return not (self.plan.must_pass and self.plan.policy == "organ_only")
+        """Where every case must pass and only the organ answers, only a score could add a thing."""
+        if not (self.plan.must_pass and self.plan.policy == "organ_only"):
+            return True
+        return any(value != result.ok for result in self for value in result.scores.values())
 
     @cached_property
     def distinct(self) -> list[list[Result]]:

@@ -9,27 +9,31 @@ from gigachad.core.settings import Gates, Suite
 from gigachad.results import baseline
 from gigachad.results.reference import Reference
 from gigachad.results.scores import Scores
-from gigachad.results.suite import SuiteRun, is_error, is_missing
+from gigachad.results.suite import SuiteRun
 from gigachad.results.wording import listed, plural
 
 
-def trial_settings(
-    suite: SuiteRun, declared: Suite | None, old: Scores | None, new: Scores, limits: Gates
-) -> Iterator[str]:
+def trial_settings(suite: SuiteRun, declared: Suite | None, reference: Reference) -> Iterator[str]:
     """What makes this run an experiment, and no successor to the baseline."""
     if suite.overridden:
         yield "the models differ from those of the profile"
-    if old is None:
+    if not reference.is_on_file:
         return
-    if not suite.plan.own_tasks and new.fingerprint.get("tasks") != old.fingerprint.get("tasks"):
+    old, plan = reference.stored, suite.plan
+    same_tasks = old and old.fingerprint.get("tasks") == suite.fingerprint.parts.get("tasks")
+    if not (plan.own_tasks or same_tasks):
         yield "the tasks are from --gigachad-tasks"
-    if declared and new.policy not in (declared.policy, old.policy):
+    if declared and plan.policy not in (declared.policy, old and old.policy):
         yield "the policy is from --gigachad-policy"
-    if new.seed not in (0, old.seed):
+    if suite.seed not in (0, old and old.seed):
         yield "the seed is from --gigachad-seed"
-    least = min(old.run_count, limits.max_runs) if suite.is_noisy else old.run_count
-    if suite.full and new.run_count < least:
-        yield f"it has fewer runs than the baseline, which needs --gigachad-runs={old.run_count}"
+
+
+def runs_to_replace(suite: SuiteRun, old: Scores | None, limits: Gates) -> int:
+    """The fewest runs that may succeed the baseline."""
+    if old is None:
+        return 1
+    return min(old.run_count, limits.max_runs) if suite.is_noisy else old.run_count
 
 
 def record(
@@ -42,11 +46,12 @@ def record(
 ) -> str:
     """Says what it did. `absolute` are the run's gates that need no baseline."""
     old = reference.stored
-    if any(is_error(result) or is_missing(result) for result in suite):
+    if not suite.is_whole:
         raise GigachadError("errors and missing results are never recorded")
-    if old is None and reference.fault and not suite.full:
+    if old is None and reference.is_on_file and not suite.full:
         raise GigachadError("a partial run cannot be merged into a file that cannot be read")
-    if old and (failed := [gate.name for gate in absolute if gate.status == "fail"]):
+    failed = [gate.name for gate in absolute if gate.status == "fail"]
+    if failed and reference.is_on_file:
         raise GigachadError(f"this run fails {listed(failed)}; mend that, or change what it asks")
     what = f"{plural(len(new.tasks), 'task')} ({plural(new.case_count, 'result')})"
     detail = f"recorded {what} in"
