@@ -17,4 +17,6 @@ def verify(route: str, output: str, task: str | Mapping[str, Any] | Task) -> Ver
     config = load_config()
     examiner, organ, row = Examiner(config), config.route(route), as_task(task)
     checked = examiner.check(organ, output, row)
-    return checked and examiner.grade(organ, output, row, checked=checked).verdict
+    if not checked and row.tests is None:  # Tests overrule the examples in a task's text.
+        return checked
+    return examiner.grade(organ, output, row, checked=checked).verdict
