@@ -38,7 +38,9 @@ class Collection:
         typed = (here / word.partition("::")[0] for word in config.getoption("file_or_dir") or ())
         self._paths = {path.resolve() for path in typed} - {options.project.root.resolve()}
         self._left_out: set[str] = set()
+        self._emptied: set[str] = set()
         self._none_chosen = False
+        self._named = asked_for(config.getoption("markexpr") or "")
         self._with_a_test: set[str] = set()
         """The suites for which some test, selected or not, takes the fixture."""
 
@@ -111,8 +113,15 @@ class Collection:
         return all(not values.isdisjoint(slice_values(task, column)) for column, values in wanted)
 
     def pytest_report_collectionfinish(self) -> list[str]:
-        names = ", ".join(sorted(self._left_out))
-        return [f"gigachad: these load a model, so select them with -m: {names}"] if names else []
+        notes = {
+            "these load a model, so select them with -m": self._left_out,
+            "not judged, as every test is skipped or deselected": self._emptied,
+        }
+        return [
+            f"gigachad: {note}: {', '.join(sorted(names))}"
+            for note, names in notes.items()
+            if names
+        ]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -126,6 +135,8 @@ class Collection:
                 # A run builds on the conductances of those before it, so they are made too.
                 runs = selection.runs.setdefault(case.suite, {})
                 runs[case.task.id] = max(runs.get(case.task.id, 0), case.run + 1)
+        suites = {*self._options.project.suites, *self._marker.collected}
+        self._emptied = (suites & self._named.keys()) - {*selection.runs, *selection.rosters}
         if selection and (stray := self._marker.stray_gates()):
             faults.append(stray)
         if selection.rosters:
@@ -144,7 +155,7 @@ class Collection:
 
     def _untested(self, items: list[pytest.Item]) -> Iterator[GigachadError]:
         """A suite that was asked for and has nothing to run it would be green with no gate."""
-        named = {} if self._failed else asked_for(self._config.getoption("markexpr") or "")
+        named = {} if self._failed else self._named
         asked = set(named)
         asked.update(
             mark.name for item in items if not case_of(item) for mark in item.iter_markers()

@@ -139,6 +139,7 @@ class Session:
             arguments=options.arguments,
             runs=options.runs,
             references=settling.references,
+            unsettled=settling.unsettled,
         )
         conclusion = conclude(writer.trace, judge, self._further_gates)
         conclusion.summary["resumed_completions"] = runner.reused

@@ -118,8 +118,31 @@ def test_a_judge_beside_the_key_that_now_rejects_everything(project, role):
         project.configure('scorers = ["exact", "own:judge"]', "schema =", "#")
     assert project.record().ret == 0
     project.edit("own.py", "not in", "in")
-    assert project.run().ret == 1
+    assert project.run().ret == project.run("-k", "T01").ret == 1
     assert f"today's {role} passes none" in project.red["words.baseline"]
+
+
+def test_an_update_that_is_stopped_before_its_draws_records_nothing(project, model):
+    model(3, repeatable=False)
+    project.write("test_words.py", TEST + "@pytest.mark.fuzz\ndef test_later(): assert False")
+    project.record("-x", "-m", "words or fuzz")
+    assert "stopped before" in project.red["words.update"]
+    assert not project.baseline.exists()
+
+
+def test_a_model_that_is_no_longer_noisy_needs_no_more_runs(project, model):
+    model(3, repeatable=False)
+    project.record()
+    assert len(project.rows) > 3
+    model(3)
+    assert project.record().ret == 0
+
+
+def test_a_green_says_where_noise_could_hide_a_loss(project, model):
+    model(["luck"] * 10, "[gates.words]\nmax_runs = 3", repeatable=False)
+    project.record()
+    assert project.run().ret == 0
+    assert "could hide a loss" in project.gates["words.pass_rate"]["detail"]
 
 
 def test_limits_on_an_unscored_suite_are_not_ignored(project):

@@ -90,7 +90,9 @@ def test_the_project_is_found_from_any_path_given(project, tmp_path, monkeypatch
 
 def test_a_suite_marked_to_skip_loads_no_model(project):
     project.write("test_words.py", TEST + "pytestmark = pytest.mark.skipif(True, reason='no GPU')")
-    project.run().assert_outcomes(skipped=3)
+    result = project.run()
+    result.assert_outcomes(skipped=3)
+    result.stdout.fnmatch_lines(["gigachad: not judged, *: words"])
     assert not project.log()
 
 

@@ -1,6 +1,6 @@
 """Every gate of a run, in order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,8 @@ class Judge:
     """As asked for."""
     references: Mapping[str, Reference] = field(default_factory=dict)
     """A suite that has none here is held to its baseline as it stands."""
+    unsettled: Collection[str] = ()
+    """The suites that were stopped before they had drawn their runs."""
 
     def judge(
         self, trace: Trace, suites: list[tuple[SuiteRun, Scores]], figures: dict[str, Any]
@@ -73,6 +75,7 @@ class _SuiteJudge:
         declared = judge.config.suites.get(suite.name)
         self._trial = list(trial_settings(suite, declared, reference))
         self._least_runs = runs_to_replace(suite, reference.stored, limits)
+        self._draws_its_runs = suite.is_noisy and suite.can_draw
 
     def gates(self, figures: dict[str, Any]) -> list[Gate]:
         suite, comparison, limits = self._suite, self.comparison, self._limits
@@ -98,8 +101,7 @@ class _SuiteJudge:
     def _advice(self) -> str:
         """The command that records all of this suite and no other, and would not be refused."""
         judge, suite = self._judge, self._suite
-        draws_them = suite.is_noisy and suite.can_draw
-        runs = max(judge.runs, 1 if draws_them else self._least_runs)
+        runs = max(judge.runs, 1 if self._draws_its_runs else self._least_runs)
         words = ["pytest", "-m", suite.name, judge.arguments]
         words += [f"--gigachad-runs={runs}" if runs > 1 else "", "--gigachad-update"]
         if self._trial and not judge.baselines_given:
@@ -134,6 +136,8 @@ class _SuiteJudge:
                 f"it has fewer runs than the baseline, which needs --gigachad-runs={least}"
             )
         try:
+            if self._draws_its_runs and self._suite.name in self._judge.unsettled:
+                raise GigachadError("the run was stopped before it had drawn runs enough")
             if trial and not self._judge.baselines_given:
                 causes = ", and ".join(trial)
                 raise GigachadError(

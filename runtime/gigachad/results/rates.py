@@ -18,7 +18,6 @@ class Rate(NamedTuple):
 
 
 def rates_of(scores: Scores) -> dict[str, Rate]:
-
     rates = {"pass_rate": Rate(lambda case: case.ok)}
     if scores.recorded_answers:
         # Asked or not: a wound that is switched off has failed these cases.

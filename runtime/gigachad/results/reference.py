@@ -75,7 +75,7 @@ def note_rejudging(reference: Reference, suite: SuiteRun) -> None:
         )
     # Both sides would fall to 0 alike, and no rate would show that a judge is broken.
     broken = [judge for judge, passes in after.items() if before[judge] and not passes]
-    if broken and suite.full:
+    if broken:
         reference.fault = f"today's {broken[0]} none of the baseline's answers"
 
 

@@ -80,6 +80,11 @@ def _remarks(suite: SuiteRun, change: RateChange) -> Iterator[str]:
             "noise could explain it, but it has not been shown to: for more runs, raise"
             f" gates.{suite.name}.max_runs, and record the baseline again if it has few"
         )
+    if not change.worse and change.error > change.margin:
+        yield (
+            "noise this large could hide a loss over the margin: record the baseline again, with"
+            f" a higher gates.{suite.name}.max_runs if that is what stopped it"
+        )
     if change.worse:
         yield f"lost: {listed(change.lost)}"
 

@@ -26,7 +26,12 @@ class Settling:
     def __init__(self, runner: Runner, baselines: Path, *, update: bool) -> None:
         self._runner, self._baselines, self._update = runner, baselines, update
         self.references: dict[str, Reference] = {}
-        self._levelled: set[str] = set()
+        self._settled: set[str] = set()
+
+    @property
+    def unsettled(self) -> set[str]:
+        """The suites that the run was stopped short of, and that may lack runs."""
+        return self._runner.writer.trace.plans.keys() - self._settled
 
     def results(self) -> Iterator[Result]:
         """The planned results, and then any more that are drawn. It too may be called again."""
@@ -36,9 +41,10 @@ class Settling:
             for runs in self._draws(name, self._reference):
                 runner.draw(name, runs.stop)
                 yield from runner.results()
-            if not self._update and name in self.references.keys() - self._levelled:
-                self._level(suite_in(runner.writer.trace, name))
-                self._levelled.add(name)
+            if name not in self._settled and not runner.cancel.is_set():
+                if name in self.references and not self._update:
+                    self._level(suite_in(runner.writer.trace, name))
+                self._settled.add(name)
 
     def settle_graded(
         self, graded: GradedSuites, run_again: Callable[[list[CaseKey]], object]
@@ -59,6 +65,8 @@ class Settling:
                 progress.show(f"{name}: the model is noisy; drawing up to run {runs.stop}")
                 run_again([(name, test, run) for run in runs for test in tests])
                 graded.plan()
+            if not self._runner.cancel.is_set():
+                self._settled.add(name)
 
     def _draws(self, name: str, reference: Callable[[SuiteRun], Reference]) -> Iterator[range]:
         """The runs to make next, for as long as the gates want more."""
@@ -92,7 +100,7 @@ class Settling:
 
     def _level(self, suite: SuiteRun) -> None:
         """It comes after the draws, so that the baseline's side is given as many runs."""
-        if suite.has_rate_gates and suite.is_whole and not self._runner.cancel.is_set():
+        if suite.has_rate_gates and suite.is_whole:
             margin = self._limits(suite.name).margin
             level(self.references[suite.name], suite, self._runner, margin)
 

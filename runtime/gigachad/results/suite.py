@@ -56,7 +56,7 @@ class SuiteRun:
         """Where every case must pass and only the organ answers, only a score could add a thing."""
         if not (self.plan.must_pass and self.plan.policy == "organ_only"):
             return True
-        return any(value != result.ok for result in self for value in result.scores.values())
+        return any(result.ok and min(result.scores.values(), default=1) < 1 for result in self)
 
     @cached_property
     def distinct(self) -> list[list[Result]]:

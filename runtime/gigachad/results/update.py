@@ -33,7 +33,11 @@ def runs_to_replace(suite: SuiteRun, old: Scores | None, limits: Gates) -> int:
     """The fewest runs that may succeed the baseline."""
     if old is None:
         return 1
-    return min(old.run_count, limits.max_runs) if suite.is_noisy else old.run_count
+    if suite.is_noisy:
+        return min(old.run_count, limits.max_runs)
+    # Runs that were drawn against noise are of no use once it is gone.
+    was_noisy = old.samples or not old.repeatable
+    return 1 if was_noisy and suite.plan.policy != "pick" else old.run_count
 
 
 def record(
