@@ -11,8 +11,9 @@ from gigachad.core.records import Result
 from gigachad.core.task import Task
 from gigachad.core.terminal import printable
 from gigachad.core.trace import CaseKey
+from pytest_gigachad.collection import case_of
 from pytest_gigachad.options import usage_errors
-from pytest_gigachad.ordinary.running import run_again
+from pytest_gigachad.ordinary.running import is_marked_to_skip, run_again
 from pytest_gigachad.session import Session
 from pytest_gigachad.source import Selection
 
@@ -26,6 +27,7 @@ class InProcess:
         self._selection: Selection = Selection()
         self._results: Iterator[Result] = iter(())
         self._arrived: dict[CaseKey, Result] = {}
+        self._last_test: pytest.Item | None = None
 
     def tasks(self, suite: str) -> list[Task]:
         return self._session.tasks(suite)
@@ -65,6 +67,8 @@ class InProcess:
             with usage_errors():
                 self._session.start(self._selection)
             self._results = self._session.results()
+            tests = (item for item in reversed(session.items) if case_of(item))
+            self._last_test = next((item for item in tests if not is_marked_to_skip(item)), None)
         try:
             finished = yield
         except BaseException:
@@ -75,6 +79,17 @@ class InProcess:
                 pass
             self._session.settle_graded(partial(self._run_again, session))
         return finished
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, None, None]:
+        """Further runs are drawn while the fixtures stand: one may have started the server."""
+        try:
+            if item is self._last_test and not (item.session.shouldfail or item.session.shouldstop):
+                if cancel_timer := getattr(item.config.hook, "pytest_timeout_cancel_timer", None):
+                    cancel_timer(item=item)  # Their time is not this test's.
+                self._advance(None)
+        finally:
+            yield
 
     def _run_again(self, session: pytest.Session, keys: list[CaseKey]) -> None:
         for failure in run_again(session, keys):

@@ -124,10 +124,32 @@ def test_a_judge_beside_the_key_that_now_rejects_everything(project, role):
 
 def test_an_update_that_is_stopped_before_its_draws_records_nothing(project, model):
     model(3, repeatable=False)
-    project.write("test_words.py", TEST + "@pytest.mark.fuzz\ndef test_later(): assert False")
-    project.record("-x", "-m", "words or fuzz")
+    project.write("test_words.py", TEST + "    assert outcome.task.id != 'T02'")
+    project.record("-x")
     assert "stopped before" in project.red["words.update"]
     assert not project.baseline.exists()
+
+
+@pytest.mark.parametrize("scope", ["function", "session"])
+def test_runs_are_drawn_while_the_fixture_that_serves_the_model_stands(
+    project, model, monkeypatch, scope
+):
+    model(3, repeatable=False)
+    monkeypatch.setenv("DOWN", "refused")
+    project.write(
+        "conftest.py",
+        f"import os, pytest\n@pytest.fixture(autouse=True, scope='{scope}')\ndef server():\n"
+        "    os.environ['DOWN'] = ''\n    yield\n    os.environ['DOWN'] = 'refused'",
+    )
+    assert project.record().ret == project.run().ret == 0
+    assert len(project.rows) > 3
+
+
+def test_drawn_runs_count_against_no_tests_timeout(project, model):
+    model(1, repeatable=False)
+    project.edit("model.py", '    if kind == "luck"', '    time.sleep(0.2)\n    if kind == "luck"')
+    assert project.spawn("--gigachad-update", "--timeout=3").ret == 0
+    assert len(project.rows) >= 20
 
 
 def test_a_model_that_is_no_longer_noisy_needs_no_more_runs(project, model):
