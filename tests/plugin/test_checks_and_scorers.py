@@ -293,6 +293,14 @@ def test_a_function_may_use_pytests_own_ways_to_fail(project, body, code):
     assert {row["code"] for row in project.rows} == {code}
 
 
+def test_a_misspelt_column_is_an_error_and_no_baseline_of_misses(project):
+    project.write("own.py", "def judge(output, task): return task['keywrod'] in output")
+    project.tasks(["organ"], keyword="word")
+    project.configure('scorers = ["own:judge"]')
+    assert project.record().ret == 1
+    assert "'keywrod' (line 1): the task has no such column" in project.red["words.errors"]
+
+
 def test_a_check_that_hangs_costs_one_result(project):
     project.write("own.py", "import time\ndef check(output): time.sleep(600 * ('1' in output))")
     project.configure("", "match =", 'verifier = "own:check"\nmatch =')

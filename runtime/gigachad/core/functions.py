@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from gigachad.core.digest import digest
 from gigachad.core.errors import GigachadError, Refusal, SetupError
+from gigachad.core.task import Task
 from gigachad.core.usercode import code_digest
 
 _ARGUMENTS = ("output", "task", "organ")
@@ -45,6 +46,11 @@ def _is_own_failure(error: BaseException) -> bool:
         frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)
     )
     return type(error) is _pytest_outcomes()[0] and "pytest_timeout" not in modules
+
+
+def _is_absent_column(error: BaseException) -> bool:
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    return frame.f_code is Task.__getitem__.__code__
 
 
 class Judging:
@@ -84,6 +90,9 @@ class Judging:
             line = traceback.extract_tb(error.__traceback__)[-1].line
             raise Refusal(str(error) or f"failed: {line}", "rejected") from None
         except (ValueError, LookupError, RecursionError) as error:
+            if _is_absent_column(error):  # No answer could pass, and the model is not to blame.
+                lack = "the task has no such column, or it holds a key, which no check may see"
+                raise GigachadError(f"{self._describe(error)}: {lack}") from None
             # These are what reading a bad answer raises, as in `json.loads(output)["total"]`.
             raise Refusal(self._describe(error), f"{self._role}_raised") from None
         except (Exception, SystemExit) as error:
