@@ -53,6 +53,7 @@ for _name in (
     "filelock",
     "gigachad.results.graded",
     "jsonschema",
+    "numpy",  # It cannot be imported twice in one process.
     "tabulate",
 ):
     import_module(_name)
