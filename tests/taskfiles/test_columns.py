@@ -253,3 +253,10 @@ def test_a_passage_that_the_model_never_sees_is_mentioned(write, suite):
     placed = suite(path, organ="template = '{context} {input}'")
     assert placed.description.startswith("1 task, input from `question`, `context`; 1 with a key")
     assert "tools" not in placed.tasks[0]
+
+
+def test_a_repeated_input_with_another_note_is_not_dropped(tmp_path):
+    path = tmp_path / "tasks.csv"
+    path.write_text("input,budget\nShorten it,10\nShorten it,20\n")
+    with pytest.raises(GigachadError, match=r"tasks.csv:3: .*give each an id"):
+        load_tasks(path)

@@ -62,9 +62,9 @@ class Reading:
                 continue
             if task.id != task.default_id:
                 raise row.error(f"duplicate id {task.id!r}, first used on {first_row.place}")
-            if task.content != first.content:
+            if (task.content, task.extra) != (first.content, first.extra):
                 raise row.error(
-                    f"duplicate of the input on {first_row.place}, with another key or route;"
+                    f"duplicate of the input on {first_row.place}, with another key, route or note;"
                     " drop one, or give each an id"
                 )
             self.repeats += 1
