@@ -195,7 +195,9 @@ def write_evidence(target: Path, model: str, timings: list[Timing]) -> None:
         for timing in sorted(timings, key=lambda timing: -timing.seconds)
     }
     about = {"model": f"cpu:{model}", "instruction_set": instruction_set()}
-    about_prompts = {"fingerprint": organ_fingerprint(load_config(ROOT), ["ariz"])}
+    parts = organ_fingerprint(load_config(ROOT), ["ariz"])
+    # Nothing is checked or repaired here.
+    about_prompts = {"fingerprint": {key: parts[key] for key in ("ariz.prompt", "ariz.decoding")}}
     target.write_text(json.dumps(about | about_prompts | {"engines": best}, indent=1) + "\n")
 
 
