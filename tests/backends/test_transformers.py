@@ -1,5 +1,6 @@
 """The backend against the library's own loop, one prompt at a time."""
 
+import itertools
 import json
 from threading import Event
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from safetensors.numpy import load_file, save_file
 
 from asking import ask, ask_all, question
+from exllama_models import add_adapter
 from gigachad.backends.registry import open_backend, readiness
 from gigachad.backends.transformers import loading
 from gigachad.core.errors import BackendError, GigachadError
@@ -31,7 +33,7 @@ FAMILIES = VARIANTS | {
 
 @pytest.fixture(autouse=True)
 def on_the_cpu(monkeypatch):
-    """The references here are in fp32. The contract's tests use a GPU where there is one."""
+    """Unless a test asks for a GPU."""
     monkeypatch.setenv("GIGACHAD_DEVICE", "cpu")
 
 
@@ -43,10 +45,55 @@ def edit(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
+@pytest.fixture
+def on_a_gpu(monkeypatch):
+    if not torch.cuda.is_available():
+        pytest.skip("torch finds no GPU")
+    monkeypatch.setenv("GIGACHAD_DEVICE", "cuda")
+
+
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_batch_gives_each_prompts_own_greedy_answer(tmp_path, name):
     family, config = FAMILIES[name]
+    assert_greedy(make_model(tmp_path, family, **SMALL | config), load(tmp_path))
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_so_it_does_on_a_gpu(tmp_path, on_a_gpu, name):
+    family, config = FAMILIES[name]
     model, backend = make_model(tmp_path, family, **SMALL | config), load(tmp_path)
+    assert_greedy(model, backend)
+    assert backend._batcher.replays or name not in ("llama", "qwen3", "smollm3")
+
+
+def test_so_do_the_steps_that_a_gpu_replays(tmp_path):
+    model, backend = make_model(tmp_path, **SMALL), load(tmp_path)
+    backend._batcher.replays, backend._network.generate = True, None
+    assert_greedy(model, backend)
+
+
+def test_a_gpu_replays_an_adapter(tmp_path, on_a_gpu):
+    model, adapter = make_model(tmp_path / "base", **SMALL), tmp_path / "adapter"
+    add_adapter(adapter, model)
+    backend = open_backend(Model(f"transformers:{tmp_path / 'base'}", adapter=str(adapter)))
+    assert_greedy(model, backend)
+    assert backend._batcher.replays
+
+
+@pytest.mark.parametrize("habit", ["waits", "counts"])
+def test_a_model_that_decides_in_python_is_not_replayed(tmp_path, on_a_gpu, habit):
+    make_model(tmp_path, **SMALL)
+    backend, calls = load(tmp_path), itertools.count()
+    hooks = {
+        "waits": lambda _module, _given, out: out * (out.max().item() > 0),
+        "counts": lambda _module, _given, out: out + next(calls),
+    }
+    backend._network.get_input_embeddings().register_forward_hook(hooks[habit])
+    assert ask(backend).error is None
+    assert not backend._batcher.replays
+
+
+def assert_greedy(model, backend):
     opening = "the same long opening " * 3
     requests = [question(opening + text) for text in ("a", "b", "longer " * 9, "")]
     requests.append(question(opening, max_tokens=60, repetition_penalty=1.3))

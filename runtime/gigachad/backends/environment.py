@@ -9,10 +9,6 @@ CACHE_TOKENS = "GIGACHAD_GPU_CACHE_TOKENS"
 Number = TypeVar("Number", int, float)
 
 
-def cache_tokens() -> int:
-    return positive_setting(CACHE_TOKENS, 16_384, most=2**24)
-
-
 def positive_setting(name: str, default: Number, *, most: Number) -> Number:
     text = os.environ.get(name) or str(default)
     try:

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from gigachad.backends import checkpoint, environment, positions
+from gigachad.backends import checkpoint, gpu, positions
 from gigachad.backends.adapter import read_adapter
 from gigachad.backends.exllamav2 import library
 from gigachad.backends.positions import ELSEWHERE
@@ -27,7 +27,7 @@ ARCHITECTURES = {"GPT2LMHeadModel", *(f"{name}ForCausalLM" for name in _FAMILIES
 
 
 def cache_tokens() -> int:
-    return -(-environment.cache_tokens() // PAGE) * PAGE
+    return -(-gpu.cache_tokens() // PAGE) * PAGE
 
 
 def context_of(folder: Path) -> int:

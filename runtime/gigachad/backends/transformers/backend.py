@@ -72,6 +72,10 @@ class TransformersBackend(LocalBackend):
         return network
 
     @cached_property
+    def _batcher(self) -> Batcher:
+        return Batcher(self._network, self.context)
+
+    @cached_property
     def _grammars(self) -> Grammars:
         return Grammars(self.chat, self._config.vocab_size)
 
@@ -91,7 +95,7 @@ class TransformersBackend(LocalBackend):
                 yield index, Completion.failed(str(error))
         if not answers:
             return
-        batcher = Batcher(self._network, self.context)
+        batcher = self._batcher
         for batch in batcher.batches(answers):
             if cancel.is_set():
                 return
@@ -111,6 +115,7 @@ class TransformersBackend(LocalBackend):
             yield chunk.float().cpu().numpy()
 
     def close(self) -> None:
+        self.__dict__.pop("_batcher", None)
         if (network := self.__dict__.pop("_network", None)) is not None:
             kind = network.device.type
             del network

@@ -1,19 +1,23 @@
-"""Many answers in one call of `generate`, which runs the model and chooses nothing."""
+"""Many answers in one batch. transformers runs the model, and chooses nothing."""
 
 import inspect
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from importlib import import_module
 from itertools import takewhile
 from threading import Event
 from typing import Any
 
 from gigachad.backends.answer import GrowingAnswer
-from gigachad.backends.environment import cache_tokens
+from gigachad.backends.gpu import cache_tokens, unplanned_attention
+from gigachad.backends.transformers.steps import Steps, replays_exactly
 from gigachad.core.progress import progress
 
 MAX_SEQUENCES = 32
+_MAX_ON_CUDA = 128
 _LEAST_SHARED = 32
+_ALIGNMENT = 16  # Of a mask's rows, which torch would otherwise copy in every layer.
 _LOCAL_ATTENTION = ("sliding_window", "window_size", "attention_chunk_size")
 
 
@@ -26,6 +30,11 @@ class Batcher:
         self._pads = "attention_mask" in self._takes and "position_ids" in self._takes
         self._cache_name = "cache" if "cache" in self._takes else "past_key_values"
         self._shares = self._pads and self._attends_to_all()
+        self._on_cuda = model.device.type == "cuda"
+
+    @cached_property
+    def replays(self) -> bool:
+        return self._on_cuda and self._shares and replays_exactly(self._model, self._cache_name)
 
     def _attends_to_all(self) -> bool:
         """Padding after a shared prefix would use up a window, or enter a recurrent state."""
@@ -55,7 +64,8 @@ class Batcher:
     def _fits(self, answers: list[GrowingAnswer]) -> bool:
         lengths = {len(answer.prompt) for answer in answers}
         longest = max(lengths) + max(answer.limit for answer in answers)  # Finished rows run on.
-        room = min(MAX_SEQUENCES, cache_tokens() // longest)
+        most = _MAX_ON_CUDA if self._on_cuda else MAX_SEQUENCES
+        room = min(most, cache_tokens(self._model.device) // longest)
         even = self._pads or len(lengths) == 1
         return even and longest <= self._context and len(answers) <= room
 
@@ -66,18 +76,39 @@ class Batcher:
         # The padding repeats a real token, as a special one may mean something to the model.
         ids = [p[:shared] + p[-1:] * (width - len(p)) + p[shared:] for p in prompts]
         mask = [[1] * shared + [0] * (width - len(p)) + [1] * (len(p) - shared) for p in prompts]
-        with torch.inference_mode():
-            read = {self._cache_name: self._read(prompts[0][:shared], len(ids))} if shared else {}
-            self._model.generate(
-                input_ids=torch.tensor(ids, device=device),
-                attention_mask=torch.tensor(mask, device=device),
-                max_new_tokens=max(answer.limit for answer in answers),
-                do_sample=False,
-                use_cache=True,
-                logits_processor=self._library.LogitsProcessorList([chooser.choose]),
-                stopping_criteria=self._library.StoppingCriteriaList([chooser.finished]),
-                **read,
-            )
+        limit = max(answer.limit for answer in answers)
+        with torch.inference_mode(), unplanned_attention():
+            decode = self._step if self.replays else self._generate
+            inputs = (torch.tensor(each, device=device) for each in (ids, mask))
+            decode(*inputs, shared=shared, limit=limit, chooser=chooser)
+
+    def _generate(
+        self, ids: Any, mask: Any, *, shared: int, limit: int, chooser: "_Chooser"
+    ) -> None:
+        read = {}
+        if shared:
+            read[self._cache_name] = self._read(ids[:1, :shared])
+            read[self._cache_name].batch_repeat_interleave(len(ids))
+        self._model.generate(
+            input_ids=ids,
+            attention_mask=mask,
+            max_new_tokens=limit,
+            do_sample=False,
+            use_cache=True,
+            logits_processor=self._library.LogitsProcessorList([chooser.force]),
+            stopping_criteria=self._library.StoppingCriteriaList([chooser.finished]),
+            **read,
+        )
+
+    def _step(self, ids: Any, mask: Any, *, shared: int, limit: int, chooser: "_Chooser") -> None:
+        room = -(-(ids.shape[1] + limit) // _ALIGNMENT) * _ALIGNMENT
+        steps = Steps(self._model, self._cache_name, room, replay=self._on_cuda)
+        for number, layer in enumerate(self._read(ids[:1, :shared]).layers if shared else ()):
+            copies = (each.expand(len(ids), -1, -1, -1) for each in (layer.keys, layer.values))
+            steps.cache.update(*copies, number)
+        tokens = chooser.choose(steps.read(ids, mask, shared))
+        while not chooser.over:
+            tokens = chooser.choose(steps.feed(tokens))
 
     def _shared(self, prompts: list[list[int]]) -> int:
         if not self._shares or len(prompts) == 1:
@@ -86,12 +117,10 @@ class Batcher:
         length = sum(1 for _ in alike) - 1  # Each prompt keeps a token to get its logits from.
         return length if length >= _LEAST_SHARED else 0
 
-    def _read(self, prefix: list[int], copies: int) -> Any:
+    def _read(self, prefix: Any) -> Any:
         cache = self._library.DynamicCache(config=self._model.config)
         last = {"logits_to_keep": 1} if "logits_to_keep" in self._takes else {}
-        ids = self._torch.tensor([prefix], device=self._model.device)
-        self._model(input_ids=ids, use_cache=True, **{self._cache_name: cache}, **last)
-        cache.batch_repeat_interleave(copies)
+        self._model(input_ids=prefix, use_cache=True, **{self._cache_name: cache}, **last)
         return cache
 
 
@@ -100,8 +129,11 @@ class _Chooser:
         self._answers, self._cancel = answers, cancel
         self._started = time.perf_counter()
 
-    def choose(self, _ids: Any, scores: Any) -> Any:
-        """Scores that leave only the token which each answer chose."""
+    @property
+    def over(self) -> bool:
+        return self._cancel.is_set() or all(answer.finish_reason for answer in self._answers)
+
+    def choose(self, scores: Any) -> list[int]:
         active = [answer for answer in self._answers if not answer.finish_reason]
         tokens = [
             0 if answer.finish_reason else answer.choose(logits) or 0
@@ -112,10 +144,14 @@ class _Chooser:
             answer.seconds += (self._started - started) / len(active)
         written = sum(len(answer.tokens) for answer in active)
         progress.show(f"writing {len(active)} answers, {written:,} tokens so far")
+        return tokens
+
+    def force(self, _ids: Any, scores: Any) -> Any:
+        """Scores that leave only the token which each answer chose."""
+        tokens = self.choose(scores)
         forced = scores.new_full(scores.shape, -float("inf"))
         forced[range(len(tokens)), tokens] = 0
         return forced
 
     def finished(self, ids: Any, _scores: Any, **_: Any) -> Any:
-        over = self._cancel.is_set() or all(answer.finish_reason for answer in self._answers)
-        return ids.new_full((len(ids),), over).bool()
+        return ids.new_full((len(ids),), self.over).bool()
