@@ -2,6 +2,7 @@
 
 from threading import Event
 
+from gigachad.backends.protocol import respond
 from gigachad.core.request import Decoding, Request
 
 
@@ -18,7 +19,7 @@ def question(text="hello", *, schema=None, seed=0, **decoding):
 
 def ask_all(backend, requests):
     """Completions in the order of their requests, each of which must be answered just once."""
-    arrived = sorted(backend.generate(requests, Event()), key=lambda pair: pair[0])
+    arrived = sorted(respond(backend, requests, Event()), key=lambda pair: pair[0])
     assert [index for index, _ in arrived] == list(range(len(requests)))
     return [completion for _, completion in arrived]
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from execnet import Channel
 
-from gigachad.backends.protocol import Backend
+from gigachad.backends.protocol import Backend, respond
 from gigachad.backends.registry import open_backend
 from gigachad.core.model import Model
 from gigachad.core.request import Request
@@ -48,6 +48,6 @@ class ModelServer:
         elif call == "fingerprint":
             wire.send(self._channel, "end", backend.fingerprint())
         else:
-            for done in backend.generate(msgspec.convert(requests, list[Request]), self._cancel):
+            for done in respond(backend, msgspec.convert(requests, list[Request]), self._cancel):
                 wire.send(self._channel, "completion", *done)
             wire.send(self._channel, "end")

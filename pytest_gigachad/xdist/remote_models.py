@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from execnet import Channel
 
-from gigachad.backends.protocol import INSTRUCTION_SET, Backend
+from gigachad.backends.protocol import INSTRUCTION_SET, Backend, respond
 from gigachad.backends.registry import open_backend
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
@@ -53,7 +53,16 @@ class Link:
             self._channel.close()
 
 
-class _Remote(Backend):
+class _Relay(Backend):
+    """It passes on requests of either kind. The backend at the far end may refuse them."""
+
+    has_likelihoods = True
+
+    def weigh(self, requests: Sequence[Request], cancel: Event) -> Iterator[tuple[int, Completion]]:
+        return self.generate(requests, cancel)
+
+
+class _Remote(_Relay):
     def __init__(self, model: Model, link: Link) -> None:
         self._model, self._link = model, link
         [[self.repeatable, self.batch_invariant]] = link.call("traits", model)
@@ -70,7 +79,7 @@ class _Remote(Backend):
                 yield reply[0], msgspec.convert(reply[1], Completion)
 
 
-class SpreadBackend(Backend):
+class SpreadBackend(_Relay):
     def __init__(self, model: Model, links: list[Link], *, here: bool) -> None:
         self._spec = model.spec
         self._members: list[Backend] = []
@@ -110,7 +119,7 @@ class SpreadBackend(Backend):
 
         def work(member: Backend, share: list[int]) -> None:
             try:
-                for place, completion in member.generate([requests[i] for i in share], cancel):
+                for place, completion in respond(member, [requests[i] for i in share], cancel):
                     events.put((share[place], completion))
             except Exception as error:
                 self._members.remove(member)

@@ -141,6 +141,13 @@ class ChatTokenizer:
             raise BackendError("the prompt is not valid Unicode: it has a lone surrogate") from None
         return ids
 
+    @cached_property
+    def start_ids(self) -> list[int]:
+        """What the tokenizer puts before plain text, such as a beginning-of-text token."""
+        encoding = self._tokenizer.encode("a", add_special_tokens=True)
+        added = sum(takewhile(bool, encoding.special_tokens_mask))
+        return list(encoding.ids[:added])
+
     def shared_prefix(self, request: Request) -> list[int]:
         """The tokens of its `opening`, up to the text of the turn that follows."""
         start = opening(request)

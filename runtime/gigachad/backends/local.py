@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,14 @@ from gigachad.backends import checkpoint, hub
 from gigachad.backends.adapter import adapter_for, read_adapter
 from gigachad.backends.chat import ChatTokenizer
 from gigachad.backends.protocol import Backend
+from gigachad.backends.question import Question, Tokens
 from gigachad.core.errors import BackendError
 from gigachad.core.model import Model
+from gigachad.core.request import Completion, Request
 
 
 class LocalBackend(Backend):
-    takes_adapter = has_logits = True
+    takes_adapter = has_logits = has_likelihoods = True
     _older_formats = False
     """It also reads pickled weights, and tokenizers that have no `tokenizer.json`."""
 
@@ -35,6 +38,37 @@ class LocalBackend(Backend):
     def logits(self, ids: list[int]) -> Iterator[NDArray[np.float32]]:
         """The logits after each token, a chunk of positions at a time."""
         raise NotImplementedError
+
+    @property
+    def _limits(self) -> tuple[int, int]:
+        """The context and the vocabulary, in tokens."""
+        raise NotImplementedError
+
+    def _weigh(
+        self, opening: Tokens, questions: list[Question], cancel: Event
+    ) -> Iterator[Question]:
+        """Yield each question, all of which have this opening, once its `totals` are complete."""
+        raise NotImplementedError
+
+    def weigh(self, requests: Sequence[Request], cancel: Event) -> Iterator[tuple[int, Completion]]:
+        groups: dict[Tokens, list[Question]] = {}
+        chat, limits = self.chat, self._limits
+        openings = cache(chat.encode_text)
+        for index, request in enumerate(requests):
+            if cancel.is_set():
+                return
+            try:
+                question = Question(index, request, chat, openings)
+                question.require_room(chat, *limits)
+            except BackendError as error:
+                yield index, Completion.failed(str(error))
+            else:
+                groups.setdefault(question.opening, []).append(question)
+        for opening, questions in groups.items():
+            if cancel.is_set():
+                return
+            for question in self._weigh(opening, questions, cancel):
+                yield question.index, question.completion()
 
     @cached_property
     def _folder(self) -> Path:

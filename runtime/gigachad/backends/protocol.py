@@ -1,7 +1,8 @@
 """The contract that every backend keeps."""
 
+import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from threading import Event
 
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ INSTRUCTION_SET = "instruction_set"
 """The part of a backend's fingerprint that names the processor, where rounding depends on it."""
 UNVERIFIED = "unverified"
 """The `weights` of a model that is known by its name alone."""
+_Call = Callable[[Request], Completion]
 
 
 class Backend:
@@ -34,6 +36,8 @@ class Backend:
     takes_adapter = False
     has_logits = False
     """It has `chat`, `context`, `logits` and `score`."""
+    has_likelihoods = False
+    """It has `likelihoods` or, to batch, `weigh`."""
     remote = False
     """It only asks a service, so one xdist machine does for all."""
     stand_in = False
@@ -65,15 +69,33 @@ class Backend:
 
         A fault in one request is a failed completion. `BackendError` fails all that remain.
         """
+        return self._in_turn("answer", self.answer, requests, cancel)
+
+    def likelihoods(self, text: str, choices: Sequence[str]) -> Sequence[float]:
+        """For each choice, the natural log of the probability that it comes next after `text`."""
+        raise BackendError(f"{type(self).__name__} defines neither `likelihoods` nor `weigh`")
+
+    def weigh(self, requests: Sequence[Request], cancel: Event) -> Iterator[tuple[int, Completion]]:
+        """As `generate`, for requests with `choices`. Each completion has their `likelihoods`."""
+
+        def weighed(request: Request) -> Completion:
+            found = self.likelihoods(request.text, request.choices)
+            return Completion("", likelihoods=tuple(map(float, found)))
+
+        return self._in_turn("likelihoods", weighed, requests, cancel)
+
+    def _in_turn(
+        self, method: str, call: _Call, requests: Sequence[Request], cancel: Event
+    ) -> Iterator[tuple[int, Completion]]:
         for index, request in enumerate(requests):
             if cancel.is_set():
                 return
-            yield index, self._attempt(request)
+            yield index, self._attempt(f"{type(self).__name__}.{method}", call, request)
 
-    def _attempt(self, request: Request) -> Completion:
-        name, started = f"{type(self).__name__}.answer", time.perf_counter()
+    def _attempt(self, name: str, call: _Call, request: Request) -> Completion:
+        started = time.perf_counter()
         try:
-            completion: object = self.answer(request)
+            completion: object = call(request)
         except GigachadError:
             raise
         except Exception as error:
@@ -89,9 +111,30 @@ class Backend:
         """Free memory and connections."""
 
 
+def respond(
+    backend: Backend, requests: Sequence[Request], cancel: Event
+) -> Iterator[tuple[int, Completion]]:
+    """Send each request to `generate` or, if it has choices, to `weigh`."""
+    if plain := [index for index, request in enumerate(requests) if not request.choices]:
+        for place, completion in backend.generate([requests[index] for index in plain], cancel):
+            yield plain[place], completion
+    if weighed := [index for index, request in enumerate(requests) if request.choices]:
+        if not backend.has_likelihoods:
+            raise BackendError(f"{type(backend).__name__} gives no likelihoods")
+        for place, completion in backend.weigh([requests[index] for index in weighed], cancel):
+            yield weighed[place], _checked(completion, requests[weighed[place]])
+
+
+def _checked(completion: Completion, request: Request) -> Completion:
+    found, count = completion.likelihoods or (), len(request.choices)
+    if completion.error or (len(found) == count and all(map(math.isfinite, found))):
+        return completion
+    return Completion.failed(f"{count} choices need {count} finite likelihoods, not {found!r:.80}")
+
+
 def complete(backend: Backend, requests: Sequence[Request]) -> list[Completion]:
     """Every completion, in the order of the requests. Any failure is raised."""
-    done = dict(backend.generate(requests, Event()))
+    done = dict(respond(backend, requests, Event()))
     completions = [done[index] for index in range(len(requests))]
     for completion in completions:
         if completion.error:

@@ -11,7 +11,14 @@ from gigachad.core.model import Model
 from gigachad.core.secrets import redacted, without_address
 
 Trait = Literal[
-    "pure", "takes_precision", "takes_adapter", "has_logits", "remote", "stand_in", "recorded"
+    "pure",
+    "takes_precision",
+    "takes_adapter",
+    "has_logits",
+    "has_likelihoods",
+    "remote",
+    "stand_in",
+    "recorded",
 ]
 
 

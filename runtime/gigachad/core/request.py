@@ -35,13 +35,23 @@ class Request(Struct, frozen=True, kw_only=True):
     """What the model may call. With a `schema` too, the schema is that of a call: it must call."""
     template_options: dict[str, Any] = {}
     """Variables for the chat template, such as `enable_thinking`."""
+    choices: tuple[str, ...] = ()
+    """With these, nothing is generated: the backend gives the likelihood of each after `text`."""
+    shared: int = 0
+    """With `choices`, how many characters at the start of `text` depend on the organ alone."""
+
+    @property
+    def text(self) -> str:
+        """The messages as plain text, with no chat template."""
+        return "".join(message["content"] for message in self.messages)
 
     @property
     def key(self) -> str:
         """A hash of the whole request. The order of a schema's keys counts, as it steers."""
         whole = asdict(self)
         # Left out where unset, so that recordings from before they existed still match.
-        unset = [name for name in ("tools", "template_options") if not whole[name]]
+        later = ("tools", "template_options", "choices", "shared")
+        unset = [name for name in later if not whole[name]]
         return digest({name: whole[name] for name in whole if name not in unset}, sort_keys=False)
 
 
@@ -55,6 +65,8 @@ class Completion(Struct, frozen=True):
     reused: bool = False
     error: str | None = None
     token_ids: tuple[int, ...] | None = None
+    likelihoods: tuple[float, ...] | None = None
+    """For each of the request's `choices`, the summed natural log of its tokens' probabilities."""
 
     @classmethod
     def failed(cls, error: str) -> "Completion":

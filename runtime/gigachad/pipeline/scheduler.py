@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from gigachad.backends.protocol import respond
 from gigachad.backends.registry import declares
 from gigachad.core.errors import GigachadError
 from gigachad.core.model import Model
@@ -114,7 +115,7 @@ class Scheduler:
             try:
                 loading(model)
                 backend = self._models.backend(model)
-                for index, completion in backend.generate(requests, self._cancel):
+                for index, completion in respond(backend, requests, self._cancel):
                     del unanswered[index]
                     yield index, _without_secrets(completion)
             except GigachadError as error:

@@ -17,7 +17,7 @@ prompt is always read alone, so there ONNX Runtime's own attention is safe, and 
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,15 @@ STATE = ("keys", "values", "prefix_keys", "prefix_values")
 _STRIP = 16
 _INNER = 128
 _UNSEEN = np.float32(-1e30)
+
+
+class Forest(NamedTuple):
+    """Sequences that branch, each in depth-first order. A token sees only its ancestors."""
+
+    depths: NDArray[np.int64]
+    """By slot and place, the token's position in its own branch."""
+    ends: NDArray[np.int64]
+    """Likewise, the place after its last descendant."""
 
 
 def _strips(shape: Architecture) -> tuple[int, int]:
@@ -79,6 +88,7 @@ def step_feeds(
     prefix: int,
     *,
     alone: bool = False,
+    forest: Forest | None = None,
 ) -> dict[str, NDArray[Any]]:
     """The inputs for adding `tokens` positions to each sequence, from its place in `starts`.
 
@@ -86,11 +96,19 @@ def step_feeds(
     """
     places = starts[:, None] + np.arange(tokens)
     keys = np.arange(-prefix if alone else 0, length)
-    queries = places if alone else np.repeat(places, _query_rows(shape), axis=1)
+    copies = 1 if alone else _query_rows(shape)
+    queries = np.repeat(places, copies, axis=1)
     behind = queries[:, None, :, None] - keys
-    feeds: dict[str, NDArray[Any]] = {"mask": _mask(behind >= 0)}
+    visible = behind >= 0
+    if forest:
+        depths, ends = (part.take(keys, axis=1, mode="clip")[:, None, None] for part in forest)
+        visible &= (keys < 0) | (queries[:, None, :, None] < ends)
+        places = np.take_along_axis(forest.depths, places, axis=1)
+        queries = np.repeat(places, copies, axis=1)
+        behind = queries[:, None, :, None] - np.where(keys < 0, keys, depths)
+    feeds: dict[str, NDArray[Any]] = {"mask": _mask(visible)}
     if shape.window:
-        feeds["window_mask"] = _mask((behind >= 0) & (behind < shape.window))
+        feeds["window_mask"] = _mask(visible & (behind < shape.window))
         feeds["prefix_mask"] = _mask(queries.reshape(-1, 1) - np.arange(-prefix, 0) < shape.window)
     for number, rope in enumerate(shape.ropes):
         angles = (places + prefix)[..., None] * rope.frequencies(shape.head_dim)

@@ -14,12 +14,14 @@ from gigachad.backends.cpu.batch import Batch
 from gigachad.backends.cpu.builder import instruction_set
 from gigachad.backends.cpu.drafting import Drafter
 from gigachad.backends.cpu.graph import check_weights, write_graph
+from gigachad.backends.cpu.likelihood import weigh
 from gigachad.backends.cpu.network import Cache, Network, Prefix
 from gigachad.backends.cpu.quantise import signed_weights_are_exact
 from gigachad.backends.cpu.weights import Weights
 from gigachad.backends.grammar import Grammars
 from gigachad.backends.local import LocalBackend
 from gigachad.backends.protocol import INSTRUCTION_SET
+from gigachad.backends.question import Question, Tokens
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.files import read_text
@@ -176,6 +178,21 @@ class CpuBackend(LocalBackend):
         if len(self._prefixes) > _KEPT_PREFIXES:
             del self._prefixes[next(iter(self._prefixes))]
         return prefix
+
+    @property
+    def _limits(self) -> tuple[int, int]:
+        return self._shape.context, self._shape.vocab_size
+
+    def _weigh(
+        self, opening: Tokens, questions: list[Question], cancel: Event
+    ) -> Iterator[Question]:
+        self._cancel = cancel
+        network, started = self._network, time.perf_counter()
+        prefix = self._prefix(opening)
+        share = (time.perf_counter() - started) / len(questions)
+        for question in weigh(network, prefix, questions, cancel):
+            question.seconds += share
+            yield question
 
     def logits(self, ids: list[int]) -> Iterator[Floats]:
         self.chat.readable(ids, self._shape.vocab_size)

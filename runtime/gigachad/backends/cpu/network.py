@@ -14,7 +14,7 @@ from gigachad.core.errors import BackendError
 
 CHUNK_TOKENS = 256
 """How much of a long prompt is read in one step, which bounds memory and the wait to cancel."""
-_LONG = 2 * CHUNK_TOKENS
+LONG = 2 * CHUNK_TOKENS
 
 
 class Cache:
@@ -84,6 +84,7 @@ class Network:
         wanted: ArrayLike,
         *,
         alone: bool = False,
+        forest: attention.Forest | None = None,
     ) -> Floats:
         """Write a row of tokens into each leading slot, from that slot's start.
 
@@ -92,7 +93,7 @@ class Network:
         tokens, starts = np.asarray(tokens), np.asarray(starts, np.int64)
         slots, width = tokens.shape
         feeds = attention.step_feeds(
-            self.shape, starts, width, cache.length, prefix.length, alone=alone
+            self.shape, starts, width, cache.length, prefix.length, alone=alone, forest=forest
         )
         feeds["hidden"] = np.asarray(self._embeddings[tokens.ravel()])
         feeds["wanted"] = np.asarray(wanted, np.int64)
@@ -117,4 +118,4 @@ class Network:
             chunk = ids[start : start + CHUNK_TOKENS]
             cache.fit(1, start + len(chunk))
             wanted = range(len(chunk)) if all_logits else [len(chunk) - 1]
-            yield self.forward([chunk], [start], cache, prefix, wanted, alone=start >= _LONG)
+            yield self.forward([chunk], [start], cache, prefix, wanted, alone=start >= LONG)

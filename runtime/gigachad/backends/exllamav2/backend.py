@@ -13,6 +13,7 @@ from gigachad.backends import checkpoint
 from gigachad.backends.exllamav2 import library, loading
 from gigachad.backends.exllamav2.engine import Engine
 from gigachad.backends.local import LocalBackend
+from gigachad.backends.question import Question, Tokens
 from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.request import Completion, Request
@@ -60,6 +61,15 @@ class ExLlamaBackend(LocalBackend):
     ) -> Iterator[tuple[int, Completion]]:
         if requests and not cancel.is_set():
             yield from self._engine().generate(requests, self._adapter, cancel)
+
+    @property
+    def _limits(self) -> tuple[int, int]:
+        return self.context, self._engine().vocabulary
+
+    def _weigh(
+        self, opening: Tokens, questions: list[Question], cancel: Event
+    ) -> Iterator[Question]:
+        return self._engine().weigh(opening, questions, self._adapter, cancel)
 
     def logits(self, ids: list[int]) -> Iterator[NDArray[np.float32]]:
         """Arrays of [positions, vocabulary], a chunk of positions at a time."""

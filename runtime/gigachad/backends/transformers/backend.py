@@ -15,8 +15,11 @@ from numpy.typing import NDArray
 from gigachad.backends.answer import GrowingAnswer
 from gigachad.backends.grammar import Grammars
 from gigachad.backends.local import LocalBackend
+from gigachad.backends.question import Question, Tokens
+from gigachad.backends.rounds import weigh_in_rounds
 from gigachad.backends.transformers import loading
 from gigachad.backends.transformers.batch import Batcher
+from gigachad.backends.transformers.reader import CacheReader
 from gigachad.core.errors import BackendError
 from gigachad.core.progress import progress
 from gigachad.core.request import Completion, Request
@@ -102,6 +105,18 @@ class TransformersBackend(LocalBackend):
             with loading.explained(self._folder):
                 batcher.run(list(batch.values()), cancel)
             yield from ((n, each.completion()) for n, each in batch.items() if each.finish_reason)
+
+    @property
+    def _limits(self) -> tuple[int, int]:
+        return self.context, self._config.vocab_size
+
+    def _weigh(
+        self, opening: Tokens, questions: list[Question], cancel: Event
+    ) -> Iterator[Question]:
+        network = self._network
+        with loading.explained(self._folder):
+            reader = CacheReader(network, self.context, opening)
+            yield from weigh_in_rounds(reader, questions, cancel)
 
     def logits(self, ids: list[int]) -> Iterator[NDArray[np.float32]]:
         if len(self.chat.readable(ids, self._config.vocab_size)) > self.context:

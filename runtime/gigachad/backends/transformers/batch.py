@@ -1,16 +1,15 @@
 """Many answers in one batch. transformers runs the model, and chooses nothing."""
 
-import inspect
 import time
 from collections.abc import Iterator
 from functools import cached_property
-from importlib import import_module
 from itertools import takewhile
 from threading import Event
 from typing import Any
 
 from gigachad.backends.answer import GrowingAnswer
 from gigachad.backends.gpu import cache_tokens, unplanned_attention
+from gigachad.backends.transformers.driver import Driver
 from gigachad.backends.transformers.steps import Steps, replays_exactly
 from gigachad.core.progress import progress
 
@@ -18,32 +17,12 @@ MAX_SEQUENCES = 32
 _MAX_ON_CUDA = 128
 _LEAST_SHARED = 32
 _ALIGNMENT = 16  # Of a mask's rows, which torch would otherwise copy in every layer.
-_LOCAL_ATTENTION = ("sliding_window", "window_size", "attention_chunk_size")
 
 
-class Batcher:
-    def __init__(self, model: Any, context: int) -> None:
-        self._model, self._context = model, context
-        self._torch, self._library = import_module("torch"), import_module("transformers")
-        self._takes = inspect.signature(model.forward).parameters
-        # Any other model would count the padding as text.
-        self._pads = "attention_mask" in self._takes and "position_ids" in self._takes
-        self._cache_name = "cache" if "cache" in self._takes else "past_key_values"
-        self._shares = self._pads and self._attends_to_all()
-        self._on_cuda = model.device.type == "cuda"
-
+class Batcher(Driver):
     @cached_property
     def replays(self) -> bool:
         return self._on_cuda and self._shares and replays_exactly(self._model, self._cache_name)
-
-    def _attends_to_all(self) -> bool:
-        """Padding after a shared prefix would use up a window, or enter a recurrent state."""
-        config = self._model.config.get_text_config()
-        kinds = set(getattr(config, "layer_types", None) or ["full_attention"])
-        local = any(getattr(config, key, None) for key in _LOCAL_ATTENTION)
-        recurrent = getattr(self._model, "_is_stateful", False)
-        cached = self._cache_name in self._takes
-        return cached and kinds == {"full_attention"} and not (local or recurrent)
 
     def batches(self, answers: dict[int, GrowingAnswer]) -> Iterator[dict[int, GrowingAnswer]]:
         """Prompts that start alike stay together. Where none may be padded, those of a length."""
