@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
-from functools import cache
+from functools import cache, partial
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from gigachad.pipeline.runner import Runner
     from gigachad.pipeline.suites import SuiteTasks
     from gigachad.results.graded import GradedSuites
+    from gigachad.results.scores import Scores
     from gigachad.results.settling import Settling
+    from gigachad.results.suite import SuiteRun
 
 
 class Session:
@@ -81,13 +83,26 @@ class Session:
             cancel=self.cancel,
         )
         self._open.enter_context(closing(runner))
-        self._started = runner, Settling(runner, options.baselines, update=options.update), claim()
+        probe = partial(self._measure_drift, runner)
+        settling = Settling(runner, options.baselines, probe, update=options.update)
+        self._started = runner, settling, claim()
         claim().remove_stale_files()
         if selection.rosters:
             from gigachad.results.graded import GradedSuites, Roster
 
             rosters = msgspec.convert(msgspec.to_builtins(selection.rosters), dict[str, Roster])
             self.graded = GradedSuites(runner, rosters, options.baselines)
+
+    def _measure_drift(self, runner: "Runner", suite: "SuiteRun", old: "Scores | None") -> None:
+        from gigachad.results.drift_gates import wants_logits
+
+        if wants_logits(self.options.project.gates.get(suite.name)):
+            from gigachad.probes.drift.gating import DriftProbe, lending
+            from gigachad.probes.drift.meter import Meter
+
+            asked = self.graded.requests(suite.name) if self.graded and suite.plan.ordinary else []
+            with lending(runner.models) as backend:
+                DriftProbe(runner, Meter(backend, self.cancel), asked)(suite, old)
 
     def settle_graded(self, run_again: Callable[[list[CaseKey]], object]) -> None:
         """Call it once every ordinary test has run."""

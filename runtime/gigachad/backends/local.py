@@ -125,6 +125,12 @@ class LocalBackend(Backend):
             cls.examine(started)
         return None, f"{_how_to_fetch(repository)}; it was not examined"
 
+    def weight_bytes(self) -> int:
+        """The size of the files that the engine runs from."""
+        files = checkpoint.weight_files(self._folder, pickles=self._older_formats)
+        files += [self._adapter / checkpoint.ADAPTER_FILES[1]] if self._adapter else []
+        return sum(path.stat().st_size for path in files)
+
     def _describe(self) -> str:
         if self._adapter:
             read_adapter(self._adapter)

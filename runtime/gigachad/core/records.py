@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from gigachad.core.divergence import Divergence
 from gigachad.core.request import Completion, FinishReason, Message
 from gigachad.core.settings import Policy
 from gigachad.core.task import CHAINS as CHAINS
@@ -206,6 +207,30 @@ class Check(CaseLine, frozen=True, kw_only=True):
     failure: str
 
 
+class ModelDrift(Struct, frozen=True, kw_only=True):
+    """One of a suite's models against the baseline's. What no gate asked for is None."""
+
+    routes: tuple[str, ...]
+    model: str
+    reference: str | None = None
+    unchanged: bool = False
+    divergence: Divergence | None = None
+    perplexity: float | None = None
+    reference_perplexity: float | None = None
+    perplexity_text: str | None = None
+    faults: dict[str, str] = {}
+    """By gate, why its figure could not be had."""
+    reference_is_at_fault: bool = False
+    """So a new baseline would mend it."""
+
+
+class Drift(Line, frozen=True, kw_only=True):
+    """What the gates on drift and perplexity judge, so that a report needs no model."""
+
+    suite: str
+    models: list[ModelDrift]
+
+
 class Gate(Struct, frozen=True):
     name: str
     status: Literal["pass", "fail", "not_judged"]
@@ -220,4 +245,4 @@ class Judgement(Line, frozen=True, kw_only=True):
     """By suite, how it differs from its baseline: at least `lost`, `gained` and `changed`."""
 
 
-Record = Header | Plan | Draw | Fingerprint | Choice | Node | Result | Check | Judgement
+Record = Header | Plan | Draw | Fingerprint | Choice | Node | Result | Check | Drift | Judgement

@@ -65,6 +65,12 @@ class Gates(Struct, frozen=True, kw_only=True):
     max_token_growth: Growth | None = None
     max_call_growth: Growth | None = None
     max_time_growth: Growth | None = None
+    max_kl: Growth | None = None
+    """The most drift from the baseline's model, in nats a token."""
+    max_perplexity: Annotated[float, Meta(ge=1)] | None = None
+    max_perplexity_growth: Growth | None = None
+    perplexity_text: Annotated[str, Meta(min_length=1)] | None = None
+    """A file. Without one, perplexity is that of the tasks' inputs."""
 
 
 class Repair(Struct, frozen=True, kw_only=True):

@@ -15,6 +15,7 @@ from gigachad.core.records import (
     Check,
     Choice,
     Draw,
+    Drift,
     Fingerprint,
     Header,
     Judgement,
@@ -45,6 +46,7 @@ class Trace:
         self.nodes: dict[str, Node] = {}
         self.results: dict[CaseKey, Result] = {}
         self.checks: list[Check] = []
+        self.drifts: dict[str, Drift] = {}
         self.judgement: Judgement | None = None
 
     def add(self, record: Record) -> None:
@@ -66,12 +68,14 @@ class Trace:
                 self.fingerprints[record.suite] = msgspec.structs.replace(record, parts=parts)
             case Check():
                 self.checks.append(record)
+            case Drift():
+                self.drifts[record.suite] = record
             case Judgement():
                 self.judgement = record
             case Header():
                 # A resumed run plans, tests and judges afresh, maybe other suites on other models.
                 self.header = record
-                self.plans, self.checks, self.judgement = {}, [], None
+                self.plans, self.checks, self.drifts, self.judgement = {}, [], {}, None
 
     def holds(self, record: Record) -> bool:
         """Whether a step that a resumed run went through again is already here."""

@@ -39,6 +39,8 @@ class Calls:
         self._prompts: dict[str, set[str]] = defaultdict(set)
         """The system prompts of each suite that has made a call."""
         self._sampling: set[str] = set()
+        self.requests: dict[str, dict[tuple[str, str], Request]] = defaultdict(dict)
+        """By suite, and then by test and hash, what was asked."""
 
     def ask(self, key: CaseKey, requests: list[Request]) -> list[Completion]:
         done: dict[int, Completion] = {}
@@ -66,6 +68,7 @@ class Calls:
         """A call is known by what it asks, since threads may make theirs in any order."""
         suite, test, run = key
         asked = request.key[:8]
+        self.requests[suite][test, asked] = request
         self._made[key][asked] += 1
         label = f"call.{asked}.{self._made[key][asked]}"
         systems = (turn["content"] for turn in request.messages if turn["role"] == "system")

@@ -117,6 +117,9 @@ class Models:
             self._backends[model] = self.open(model)
         return self._backends[model]
 
+    def opened(self, model: Model) -> Backend | None:
+        return self._backends.get(model)
+
     def close(self) -> None:
         while self._backends:
             self._backends.popitem()[1].close()

@@ -16,11 +16,11 @@ _SCRIPTS = ("dom", "cases", "diff", "charts", "detail", "grid", "main")
 
 
 def render(trace: Trace, summary: dict[str, Any]) -> str:
-    style = read_text(_PAGE / "style.css")
+    style = page_style()
     script = '"use strict";\n' + "".join(read_text(_PAGE / f"{name}.js") for name in _SCRIPTS)
     # Trusted Types make the browser itself refuse to turn any string into markup.
     policy = (
-        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)};"
+        f"default-src 'none'; style-src {source_hash(style)}; script-src {source_hash(script)};"
         " base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     # Without a "<", no text can end the element that holds it.
@@ -30,5 +30,9 @@ def render(trace: Trace, summary: dict[str, Any]) -> str:
     )
 
 
-def _hash(source: str) -> str:
+def page_style() -> str:
+    return read_text(_PAGE / "style.css")
+
+
+def source_hash(source: str) -> str:
     return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"

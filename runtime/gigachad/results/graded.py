@@ -220,6 +220,10 @@ class GradedSuites:
 
         return tuple(sorted(filter(is_unseen, {*collected, *(old.tasks if old else ())})))
 
+    def requests(self, suite: str) -> list[tuple[str, Request]]:
+        """Each with its test, in an order that threads and workers do not change."""
+        return [(test, asked) for (test, _), asked in sorted(self._calls.requests[suite].items())]
+
     def reference(self, suite: str) -> Reference:
         """The baseline, with its answers as today's tests marked them."""
         stored = self._stored(suite)

@@ -14,6 +14,7 @@ from gigachad.core.trace import Trace
 from gigachad.results import gates, regressions
 from gigachad.results.baseline import baseline_path
 from gigachad.results.comparison import Comparison
+from gigachad.results.drift_gates import growth_gates, perplexity_gates
 from gigachad.results.reference import Reference, read_reference
 from gigachad.results.scores import Scores
 from gigachad.results.suite import SuiteRun
@@ -79,7 +80,7 @@ class _SuiteJudge:
 
     def gates(self, figures: dict[str, Any]) -> list[Gate]:
         suite, comparison, limits = self._suite, self.comparison, self._limits
-        absolute = list(gates.floor_gates(suite, figures, limits))
+        absolute = [*gates.floor_gates(suite, figures, limits), *perplexity_gates(suite, limits)]
         if suite.plan.must_pass:
             absolute.insert(0, gates.must_pass_gate(suite, self._checks))
         admin = [self._update_gate(absolute)] if self._judge.update else []
@@ -93,9 +94,16 @@ class _SuiteJudge:
             advice = None if recorded else self._advice
             admin.append(regressions.tasks_gate(suite, comparison, advice))
             relative += regressions.cost_gates(comparison, limits)
+        relative += growth_gates(suite, limits, self._why_no_drift(), self._advice)
         if recorded:
             admin, relative = list(map(_accepted, admin)), list(map(_accepted, relative))
         return [*admin, *self._with_causes([*relative, *absolute])]
+
+    def _why_no_drift(self) -> str | None:
+        """Each of these is green only by a recorded update: otherwise another gate is red."""
+        if self._judge.update:
+            return "an update does not ask the old baseline's model"
+        return None if self._reference.stored else "there was no baseline to compare with"
 
     @property
     def _advice(self) -> str:

@@ -22,9 +22,14 @@ _CHAINS = 3
 """Under `pick`, this many runs pass before a failing task has met every chain."""
 
 
+Probe = Callable[[SuiteRun, Scores | None], None]
+"""Measures what the suite's gates need beyond its results. It is given the baseline."""
+
+
 class Settling:
-    def __init__(self, runner: Runner, baselines: Path, *, update: bool) -> None:
+    def __init__(self, runner: Runner, baselines: Path, probe: Probe, *, update: bool) -> None:
         self._runner, self._baselines, self._update = runner, baselines, update
+        self._probe = probe
         self.references: dict[str, Reference] = {}
         self._settled: set[str] = set()
 
@@ -44,7 +49,7 @@ class Settling:
             if name not in self._settled and not runner.cancel.is_set():
                 if name in self.references and not self._update:
                     self._level(suite_in(runner.writer.trace, name))
-                self._settled.add(name)
+                self._settle(name)
 
     def settle_graded(
         self, graded: GradedSuites, run_again: Callable[[list[CaseKey]], object]
@@ -66,7 +71,13 @@ class Settling:
                 run_again([(name, test, run) for run in runs for test in tests])
                 graded.plan()
             if not self._runner.cancel.is_set():
-                self._settled.add(name)
+                self._settle(name)
+
+    def _settle(self, name: str) -> None:
+        if name in self.references:  # So the suite is scored, and has results.
+            old = None if self._update else self.references[name].stored
+            self._probe(suite_in(self._runner.writer.trace, name), old)
+        self._settled.add(name)
 
     def _draws(self, name: str, reference: Callable[[SuiteRun], Reference]) -> Iterator[range]:
         """The runs to make next, for as long as the gates want more."""

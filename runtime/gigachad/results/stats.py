@@ -11,7 +11,7 @@ def mean(values: Sequence[float]) -> float:
     return fsum(values) / len(values)
 
 
-def wilson(rate: float, tasks: int) -> tuple[float, float]:
+def wilson(rate: float, tasks: float) -> tuple[float, float]:
     """A 95% interval. A task's score lies in [0, 1], so it varies no more than one coin toss."""
     pull = Z_95**2 / tasks
     centre = (rate + pull / 2) / (1 + pull)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from gigachad.core.records import Fingerprint, Plan, Result
+from gigachad.core.records import Fingerprint, ModelDrift, Plan, Result
 from gigachad.core.task import Task
 from gigachad.core.trace import Trace
 
@@ -24,6 +24,8 @@ class SuiteRun:
     """Every task, selected or not."""
     results: dict[str, list[Result]]
     """By selected task, in run order. One that never arrived is a miss with the code `missing`."""
+    drift: list[ModelDrift]
+    """Empty unless a gate had it measured."""
 
     @property
     def name(self) -> str:
@@ -113,9 +115,9 @@ def suite_in(trace: Trace, suite: str) -> SuiteRun:
         and trace.header.fallback not in (None, "none")
     )
     models = fingerprint.models or (header.model,)
-    return SuiteRun(
-        plan, fingerprint, models, header.overridden, header.seed, has_fallback, tasks, results
-    )
+    drift = trace.drifts[suite].models if suite in trace.drifts else []
+    about = (header.overridden, header.seed, has_fallback)
+    return SuiteRun(plan, fingerprint, models, *about, tasks, results, drift)
 
 
 def _never_arrived(suite: str, task: Task, run: int) -> Result:

@@ -75,6 +75,7 @@ def _suite_summary(suite: SuiteRun, scores: Scores) -> Json:
         "routes": {route: _rates(by_route[route]) for route in sorted(by_route)},
         "fields": _field_accuracy(suite),
         "rescue": rescue_summary(suite),
+        "drift": msgspec.to_builtins(suite.drift),
         "failures": dict(Counter(result.code for result in suite if not result.ok).most_common()),
         "scores": msgspec.to_builtins(scores),
     }

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gigachad.results.drift_tables import suite_drift_blocks
 from gigachad.results.metric_tables import metric_blocks
 from gigachad.results.page import Block, Heading, Lines, Table
 from gigachad.results.wording import (
@@ -75,6 +76,7 @@ def _suite_blocks(summary: Json) -> Iterator[Block]:
         if comparison := summary["comparisons"].get(name):
             yield Heading(f"{name} against its baseline")
             yield from _comparison_blocks(comparison)
+        yield from suite_drift_blocks(name, suite)
 
 
 def _measure(suite: Json) -> str:

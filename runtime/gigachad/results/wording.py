@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from math import floor, log10
 from typing import Any
 
 _HASH = re.compile("[0-9a-f]{12,}")
@@ -36,6 +37,13 @@ def with_interval(estimate: Mapping[str, Any]) -> str:
         return "-"
     low, high = estimate["interval"]
     return f"{percent(estimate['rate'])} ({low * 100:.1f}-{high * 100:.1f})"
+
+
+def nats(kl: float, interval: Sequence[float] | None = None) -> str:
+    """To four places, or as many as show two digits."""
+    places = 4 if not 0 < kl < 1e-3 else min(12, 1 - floor(log10(kl)))
+    low, high = (f"{bound:.{places}f}" for bound in interval or (0, 0))
+    return f"{kl:.{places}f} ({low}-{high})" if interval and kl else f"{kl:.{places}f}"
 
 
 def signed_difference(difference: float, interval: Sequence[float]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 
 from gigachad.backends.chat import opening
-from gigachad.backends.conversions import converted
+from gigachad.backends.conversions import ABOUT_NAME, converted
 from gigachad.backends.cpu.answer import Answer
 from gigachad.backends.cpu.architecture import Architecture, Floats, read_architecture
 from gigachad.backends.cpu.batch import Batch
@@ -198,6 +198,20 @@ class CpuBackend(LocalBackend):
         self.chat.readable(ids, self._shape.vocab_size)
         network = self._network
         return network.read(ids, Cache(self._shape), network.no_prefix, all_logits=True)
+
+    def last_logits(self, request: Request, ids: list[int]) -> Iterator[Floats]:
+        """As `logits`, less the opening that other requests share, which is read only once."""
+        self.chat.readable(ids, self._shape.vocab_size)
+        if request.choices:
+            start = list(Question(0, request, self.chat, self.chat.encode_text).opening)
+        else:
+            start = self._shared(request, {})
+        prefix = self._prefix(tuple(start if ids[: len(start)] == start else ()))
+        return self._network.read(ids[prefix.length :], Cache(self._shape), prefix, all_logits=True)
+
+    def weight_bytes(self) -> int:
+        files = self._network.folder.iterdir()
+        return sum(path.stat().st_size for path in files if path.name != ABOUT_NAME)
 
     def close(self) -> None:
         self._prefixes.clear()

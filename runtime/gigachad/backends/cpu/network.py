@@ -62,7 +62,7 @@ class Prefix:
 
 class Network:
     def __init__(self, folder: Path, shape: Architecture) -> None:
-        self.shape = shape
+        self.folder, self.shape = folder, shape
         try:
             self._session = open_session(str(folder / GRAPH_NAME))
             self._embeddings = np.load(folder / EMBEDDINGS_NAME, mmap_mode="r")

@@ -96,6 +96,33 @@ function tables(suite) {
   ]);
 }
 
+function driftCards(suite) {
+  const measured = suite.drift.filter((each) => each.divergence);
+  return measured.map(({ model, reference, divergence: found }, at) => {
+    const spread = (bounds, show) => (bounds ? ` (95% interval ${bounds.map(show).join("–")})` : "");
+    const quoted = (text) => html("code", {}, JSON.stringify(text));
+    const tasks = found.worst_tasks.map((row) => [row.task, figure(row.kl), percent(row.top_token_agreement)]);
+    const tokens = found.worst_tokens.map((row) => [
+      row.task,
+      quoted(row.after),
+      quoted(row.token),
+      `${percent(row.reference_probability)} → ${percent(row.candidate_probability)}`,
+      quoted(row.candidate_top_token),
+    ]);
+    const agreement = percent(found.top_token_agreement) + spread(found.top_token_agreement_interval, percent);
+    return card(
+      `drift-${at}`,
+      `Drift of ${model} from ${reference}`,
+      html("p", {}, `KL ${figure(found.kl)} nats a token${spread(found.kl_interval, figure)}`),
+      html("p", {}, `Top-token agreement ${agreement}, on ${plural(found.tokens, "token")}`),
+      html("h4", {}, "Tasks that moved most"),
+      table(["task", "KL", "top-token agreement"], tasks),
+      html("h4", {}, "Tokens that moved most"),
+      table(["task", "after", "token", "its probability", "candidate's top token"], tokens),
+    );
+  });
+}
+
 function suiteView(suite) {
   const tasks = unpackTasks(suite);
   const runs = suite.runs.map((each) => each.run);
@@ -113,7 +140,7 @@ function suiteView(suite) {
   ]);
   const parts = table(["part", "value"], Object.entries(suite.fingerprint));
   const fingerprint = html("details", { class: "card" }, html("summary", {}, "Fingerprint"), parts);
-  return [tiles(suite), cases, charts, tables(suite), fingerprint];
+  return [tiles(suite), driftCards(suite), cases, charts, tables(suite), fingerprint];
 }
 
 function suites() {

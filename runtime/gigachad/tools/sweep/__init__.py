@@ -1,1 +1,1 @@
-"""One suite on every combination of models, precisions and organs, ranked."""
+"""One suite on every combination of models, precisions, sparsities and organs, ranked."""

@@ -24,7 +24,8 @@ def ranked(trials: Sequence[Trial]) -> dict[str, Any]:
     values = [_by_task(scores) for _, scores in whole]
     names = list(values[0]) if values else []
     means = [[round(mean(own[name]), 12) for name in names] for own in values]
-    order = sorted(range(len(whole)), key=lambda at: [-value for value in means[at]])
+    drifts = [trial.findings.get("kl") or 0 for trial, _ in whole]
+    order = sorted(range(len(whole)), key=lambda at: [*(-v for v in means[at]), drifts[at]])
     columns = {name: [values[at][name] for at in order] for name in names}
     # A scorer that only repeats another score is not one more comparison.
     same_as = {name: next(n for n in names if columns[n] == columns[name]) for name in names}
@@ -104,5 +105,6 @@ def _row(trial: Trial) -> Row:
         "fallbacks": sum(result.used_fallback for result in run) if run else None,
         "scores": {},
         **dict.fromkeys(("tokens_per_case", "calls_per_case", "seconds_per_case")),
+        **trial.findings,
         "results": str(trial.folder) if trial.folder else None,
     }

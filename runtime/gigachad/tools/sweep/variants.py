@@ -5,15 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from gigachad.backends.registry import declares
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.model import Model, Precision
+from gigachad.core.organ import Organ
 from gigachad.core.records import Plan
 from gigachad.core.secrets import redacted
-from gigachad.core.settings import Config
+from gigachad.core.settings import Config, Gates
 from gigachad.core.task import Task
 from gigachad.pipeline.fingerprint import helpers_of
 from gigachad.pipeline.judging import Examiner
@@ -21,8 +23,10 @@ from gigachad.pipeline.models import Models, Overrides
 from gigachad.pipeline.planning import organs_of, plan_suite
 from gigachad.pipeline.suites import load_suite
 from gigachad.results.wording import listed
+from gigachad.tools.sweep.pruning import Pruning, can_be_pruned, pruned_spec, prunings_of
 
 MAX_RUNS = 1000
+SETTINGS = ("model", "precision", "sparsity", "method", "organ")
 _CHECK = ("verifier", "schema", "model_class", "check_schema", "reject_filler", "answer")
 
 
@@ -34,16 +38,53 @@ class Variant:
     answering: tuple[Model, ...]
     needed: frozenset[Model]
     """Those that answer, repair or take over."""
+    pruning: Pruning
+    copies: dict[str, str]
+    """By a model's spec, that of the pruned copy which runs in its place."""
 
     @property
-    def settings(self) -> dict[str, str | None]:
+    def settings(self) -> dict[str, Any]:
         """As it will run, whether the command line, the organ or the profile said so."""
+        specs = self.copies or (model.spec for model in self.answering)
         tuned = (model for model in self.answering if _takes_precision(model))
         return {
-            "model": redacted(listed(model.spec for model in self.answering)) or None,
+            "model": redacted(listed(specs)) or None,
             "precision": listed(model.precision for model in tuned) or None,
+            **self.pruning._asdict(),
             "organ": listed(organs_of(self.config, self.plan)),
         }
+
+    @property
+    def name(self) -> str:
+        return name_of(self.settings)
+
+    def uncompressed(self, model: str | None = None) -> "Variant":
+        """Unpruned and in fp32, and on another `model` if one is named."""
+        overrides = replace(self.overrides, model=model or self.overrides.model, precision=None)
+        plain = _variant(self.config, overrides, self.plan)
+        if any(map(_takes_precision, plain.answering)):
+            return _variant(self.config, replace(overrides, precision="fp32"), self.plan)
+        return plain
+
+
+class VariantModels(Models):
+    """The fallback is never pruned."""
+
+    def __init__(self, config: Config, overrides: Overrides, copies: dict[str, str]) -> None:
+        super().__init__(config, overrides)
+        self._copies = copies
+        self.main = self._pruned(self.main)
+
+    def model_for(self, organ: Organ, route: Organ | None = None) -> Model:
+        return self._pruned(super().model_for(organ, route))
+
+    def _pruned(self, model: Model) -> Model:
+        return replace(model, spec=self._copies.get(model.spec, model.spec))
+
+
+def name_of(row: dict[str, Any], settings: Sequence[str] = SETTINGS) -> str:
+    shown = row | {"sparsity": row["sparsity"] and f"{row['sparsity'] * 100:g}% pruned"}
+    return ", ".join(filter(None, map(shown.get, settings))) or "unpruned"
 
 
 def plan_variants(
@@ -52,22 +93,33 @@ def plan_variants(
     *,
     models: Sequence[str] = (),
     precisions: Sequence[Precision] = (),
+    sparsities: Sequence[float] = (),
+    methods: Sequence[str] = (),
     organs: Sequence[str] = (),
     profile: str | None = None,
     runs: int = 1,
     tasks: Path | None = None,
 ) -> list[Variant]:
-    """Those of one model are side by side. A model that takes no precision runs once."""
+    """Those of one model are side by side. A model that cannot be compressed runs once.
+
+    Pruned copies are made here, last, or found in the cache.
+    """
     if suite not in config.suites:
         raise GigachadError(unknown("suite", suite, config.suites))
     if tasks is None and config.suites[suite].tasks is None:
         raise GigachadError(f"suite {suite!r} has no tasks: give --tasks FILE")
     if not 1 <= runs <= MAX_RUNS:
         raise GigachadError(f"--runs must be from 1 to {MAX_RUNS}")
-    for option, values in (("model", models), ("precision", precisions), ("organ", organs)):
+    repeated: dict[str, Sequence[object]] = {"model": models, "precision": precisions}
+    repeated |= {"sparsity": sparsities, "method": methods, "organ": organs}
+    for option, values in repeated.items():
         for value, count in Counter(values).items():
             if count > 1:
-                raise GigachadError(f"--{option} {redacted(value)} is given twice")
+                raise GigachadError(f"--{option} {redacted(str(value))} is given twice")
+    prunings = prunings_of(sparsities, methods)
+    # Every variant has the same runs, so the gates may draw no more.
+    limits = replace(config.gates.get(suite, Gates()), max_runs=runs)
+    config = replace(config, gates=config.gates | {suite: limits})
 
     def load(config: Config) -> list[Task]:
         return load_suite(config, suite, tasks)
@@ -88,23 +140,48 @@ def plan_variants(
             variants = [_variant(config, replace(overrides, precision=p), plan) for p in precisions]
         for variant in variants:
             by_model.setdefault(variant.answering, []).append(variant)
-    variants = [variant for group in by_model.values() for variant in group]
-    if precisions and not any(variant.overrides.precision for variant in variants):
+    groups = list(by_model.values())
+    if precisions and not any(variant.overrides.precision for group in groups for variant in group):
         raise GigachadError("--precision would change nothing: these models run as they are")
-    return variants
+    if any(sparsities) and not any(map(_can_prune, by_model)):
+        raise GigachadError("--sparsity would change nothing: these models have no weights here")
+    return [
+        _pruned(variant, pruning)
+        for group in groups
+        for pruning in (prunings if prunings and _can_prune(group[0].answering) else [Pruning()])
+        for variant in group
+    ]
+
+
+def _can_prune(answering: tuple[Model, ...]) -> bool:
+    return bool(answering) and all(map(can_be_pruned, answering))
+
+
+def _pruned(variant: Variant, pruning: Pruning) -> Variant:
+    if not pruning.sparsity:
+        return variant
+    copies = {model.spec: pruned_spec(model, pruning) for model in variant.answering}
+    return _variant(variant.config, variant.overrides, variant.plan, pruning, copies)
 
 
 def _takes_precision(model: Model) -> bool:
     return declares(model.spec, "takes_precision")
 
 
-def _variant(config: Config, overrides: Overrides, plan: Plan) -> Variant:
-    models = Models(config, overrides)
+def _variant(
+    config: Config,
+    overrides: Overrides,
+    plan: Plan,
+    pruning: Pruning | None = None,
+    copies: dict[str, str] | None = None,
+) -> Variant:
+    models = VariantModels(config, overrides, copies or {})
     routes = [organ for organ in organs_of(config, plan).values() if not organ.fallback_only]
     answering = tuple(dict.fromkeys(map(models.model_for, routes)))
     helping = {models.model_for(h, route) for h in helpers_of(config, plan) for route in routes}
     fallback = [models.fallback] if plan.fallback and models.fallback else []
-    return Variant(config, overrides, plan, answering, frozenset({*answering, *helping, *fallback}))
+    needed = frozenset({*answering, *helping, *fallback})
+    return Variant(config, overrides, plan, answering, needed, pruning or Pruning(), copies or {})
 
 
 def _tasks_for(

@@ -1,0 +1,1 @@
+"""How far a model has moved from another, token by token, on a suite's own prompts."""
