@@ -37,6 +37,7 @@ ORGANS = {
     point.name: gigachad.load_config(TESTS.parent).route(point.name)
     for point in POINTS.select(group="gigachad.routes")
 }
+CHECKED = {name: organ for name, organ in ORGANS.items() if organ.has_check}
 BANK_ROWS = 12
 PROJECT = """
 [organs.wound]
@@ -104,6 +105,16 @@ def scorer_corpus():
         cases += ((task, output) for output in ("Birch", "a birch", GOOD, f"See {GOOD}"))
     calls = (CALL, CALL | {"name": "owe"}, CALL | {"arguments": {"total": 8}})
     return cases + [(Task("", expected=[CALL]), json.dumps(call)) for call in calls]
+
+
+def weighed_corpus():
+    bank = kit_of(ORGANS["multiple_choice"]).bank
+    cases = [(task, choice) for task, _ in bank for choice in task["choices"]]
+    for task, answer in bank:
+        for values in ([-1, -2, -3, -4], [-4, -5, -4, -2]):
+            extra = task.extra | {"likelihoods": values[: len(task["choices"])]}
+            cases.append((replace(task, extra=extra), answer))
+    return cases
 
 
 def checked(organ, cases):
@@ -187,7 +198,7 @@ def built_ins():
         if not uses_model(name.split()[-1] if name.startswith("scorer") else reference, TESTS):
             found[name] = ([*shared, version(root=TESTS) if callable(version) else version], judge)
 
-    for route, organ in ORGANS.items():
+    for route, organ in CHECKED.items():
         add(
             f"check {route}",
             [checks.VERSION],
@@ -206,6 +217,7 @@ def built_ins():
     for point in POINTS.select(group="gigachad.scorers"):
         is_code = getattr(point.load(), "needs", None) == "tests"
         corpus = (lambda: route_corpus("code_skeleton")) if is_code else scorer_corpus
+        corpus = weighed_corpus if point.name.startswith("accuracy") else corpus
         add(
             f"scorer {point.name}",
             [scorer.VERSION],

@@ -1,6 +1,8 @@
 """Completions recorded in a trace, as a model."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from threading import Event
 
 from gigachad.backends.checkpoint import file_digest
 from gigachad.backends.protocol import Backend
@@ -11,6 +13,7 @@ from gigachad.core.trace import read_trace, trace_path
 
 class ReplayBackend(Backend):
     repeatable = batch_invariant = recorded = stand_in = remote = True
+    has_likelihoods = True
     takes_precision = True  # So that the recorded command can be repeated as it was.
 
     def __init__(self, model: Model) -> None:
@@ -32,6 +35,9 @@ class ReplayBackend(Backend):
     def answer(self, request: Request) -> Completion:
         unrecorded = f"{self._path} did not record this request to {request.organ}"
         return self._recorded.get(request.key) or Completion.failed(unrecorded)
+
+    def weigh(self, requests: Sequence[Request], cancel: Event) -> Iterator[tuple[int, Completion]]:
+        return self.generate(requests, cancel)
 
 
 def _trace_of(model: Model) -> Path:

@@ -14,6 +14,9 @@ def configure(parser: ArgumentParser) -> None:
     request.add_argument("--task", metavar="ROUTE", help="send --input to this route")
     request.add_argument("--organ-probe", metavar="ORGAN", help="ask this organ alone")
     parser.add_argument("--input", metavar="TEXT", help="the request; - reads standard input")
+    parser.add_argument(
+        "--choice", action="append", metavar="TEXT", help="repeated, for a route that chooses"
+    )
     parser.add_argument("--profile", metavar="NAME", help="the models to use")
     parser.add_argument("--model", metavar="SPEC", help="in place of the profile's model")
     parser.add_argument("--fallback", metavar="SPEC|none", help="in place of the profile's")
@@ -34,6 +37,7 @@ def main(arguments: Namespace) -> int:
         envelope = run(
             text,
             arguments.organ_probe if arguments.task is None else arguments.task,
+            choices=arguments.choice or (),
             profile=arguments.profile,
             model=arguments.model,
             fallback=arguments.fallback,

@@ -75,11 +75,19 @@ def _build(declared: Table, root: Path) -> Config:
         "models": {spec: _request_as_json(spec, table) for spec, table in own["models"].items()},
         "organs": _ahead_of({n: inherit(n, own["organs"], given) for n in own["organs"]}, given),
     }
+    files = {
+        name: table.pop("examples")
+        for name, table in tables["organs"].items()
+        if isinstance(table.get("examples"), str)
+    }
     sections: Table = {
         section: {name: convert(t, kind, (section, name)) for name, t in tables[section].items()}
         for section, kind in _SECTIONS.items()
     }
-    organs = {name: resolve(organ, name, root) for name, organ in sections.pop("organs").items()}
+    organs = {
+        name: resolve(organ, name, root, files.get(name))
+        for name, organ in sections.pop("organs").items()
+    }
     config = Config(
         root=root,
         profile=str(declared.get("profile", "default")),

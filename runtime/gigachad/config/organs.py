@@ -9,13 +9,15 @@ from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
 
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
+from gigachad.config.examples import examples_in, with_chosen_text
 from gigachad.config.tables import Fault, Table, check_keys, convert
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.extensions import installed, load_extension
 from gigachad.core.files import read_text
-from gigachad.core.organ import Organ
+from gigachad.core.organ import Example, Organ
+from gigachad.core.request import Decoding
 from gigachad.core.task import KEYS
 from gigachad.core.template import slots_of
 from gigachad.core.tools import is_tool
@@ -23,6 +25,10 @@ from gigachad.core.usercode import load_object
 
 _OWN_CHECK = frozenset({"schema", "verifier"})
 _SCHEMAS = ("schema", "repair_schema")
+_FOR_WRITING = {
+    *(*_OWN_CHECK, *Decoding.__struct_fields__, "answer", "constrain", "tools"),
+    *("enable_thinking", "template_options", "fallback_only", "helper"),
+}
 
 
 def installed_organs() -> dict[str, Table]:
@@ -87,7 +93,11 @@ def inherit(name: str, own: Table, given: Table, seen: tuple[str, ...] = ()) -> 
     return {key: value for key, value in base.items() if key not in dropped} | table
 
 
-def resolve(organ: Organ, name: str, root: Path) -> Organ:
+def resolve(organ: Organ, name: str, root: Path, examples_file: str | None = None) -> Organ:
+    for field in fields(Organ) if organ.choose else ():
+        if field.name in _FOR_WRITING and getattr(organ, field.name) not in (field.default, {}):
+            cause = "an organ with `choose` writes nothing, so this would have no effect"
+            raise Fault(("organs", name, field.name), cause)
     changes: Table = {"name": name, "root": root}
     for key in _SCHEMAS:
         declared = getattr(organ, key)
@@ -115,7 +125,12 @@ def resolve(organ: Organ, name: str, root: Path) -> Organ:
         re.compile(organ.match or "")
     except re.error as error:
         raise Fault(("organs", name, "match"), f"not a valid pattern: {error}") from None
-    return replace(organ, **changes)
+    organ = replace(organ, **changes)
+    try:
+        examples = examples_in(root / examples_file, organ) if examples_file else _examples(organ)
+    except GigachadError as error:
+        raise Fault(("organs", name, "examples"), str(error)) from None
+    return replace(organ, examples=examples)
 
 
 def _check_template(organ: Organ, name: str) -> None:
@@ -126,11 +141,17 @@ def _check_template(organ: Organ, name: str) -> None:
     for slot in slots:
         if slot.partition(".")[0].lower() in KEYS:
             raise Fault(("organs", name, "template"), f"{{{slot}}} would show the answer key")
-    for number, example in enumerate(() if organ.helper else organ.examples, 1):
+
+
+def _examples(organ: Organ) -> tuple[Example, ...]:
+    examples = list(organ.examples)
+    for place, example in enumerate(() if organ.helper else organ.examples):
         try:
-            organ.user_turn(example)
+            examples[place] = with_chosen_text(example, organ) if organ.choose else example
+            organ.user_turn(examples[place])
         except GigachadError as error:
-            raise Fault(("organs", name, "examples"), f"example {number}: {error}") from None
+            raise GigachadError(f"example {place + 1}: {error}") from None
+    return tuple(examples)
 
 
 def _load_schema(declared: object, root: Path) -> Table:

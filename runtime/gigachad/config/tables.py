@@ -29,6 +29,7 @@ def _with_columns(table: Table, keys: tuple[str, ...]) -> Table:
     """An example fills a slot as a row does, by a key of that name."""
     slots = slots_of(str(table.get("template", "{input}")))
     names = set(map(squash, slots)).difference(map(squash, Example.__struct_fields__))
+    names |= {"choices"} if table.get("choose") else set()
     examples = []
     for example in table["examples"]:
         if isinstance(example, dict):

@@ -1,15 +1,18 @@
 """An organ: a prompt, examples, decoding settings and a verifier."""
 
 import json
+import re
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from gigachad.core.errors import GigachadError
 from gigachad.core.model import Precision
 from gigachad.core.request import Decoding, Message, Request
 from gigachad.core.task import Task
-from gigachad.core.template import fill
+from gigachad.core.template import fill, shown, slots_of, squash
 from gigachad.core.tools import Tool, as_tool, call_schema
 
 ScorerTable = dict[str, Any]
@@ -52,6 +55,8 @@ class Organ(Struct, frozen=True, kw_only=True):
     """What the model may call, in rows that bring no tools of their own."""
     answer: Literal["json", "code", "text"] = "text"
     """What the answer is written in. A schema implies `json`."""
+    choose: Literal["text", "letter"] | None = None
+    """It writes nothing: its answer is the row's choice whose text, or letter, is likeliest."""
 
     verifier: str | None = None
     """`MODULE:FUNCTION`."""
@@ -104,11 +109,17 @@ class Organ(Struct, frozen=True, kw_only=True):
         switch = {} if self.enable_thinking is None else {"enable_thinking": self.enable_thinking}
         return self.template_options | switch
 
+    @property
+    def places_choices(self) -> bool:
+        return not {"choices", "options", "a"}.isdisjoint(map(squash, slots_of(self.template)))
+
     def user_turn(self, task: Task | Example) -> str:
-        own = {"input": task.input, "entry_point": task.entry_point}
-        if isinstance(task, Example):
-            return fill(self.template, (task.columns or {}) | own)
-        return fill(self.template, {"id": task.id} | task.extra | own)
+        columns, text = _columns(task), task.input
+        if self.choose == "letter" and len(columns["choices"]) > len(ascii_uppercase):
+            raise GigachadError(f"{len(columns['choices'])} choices are too many to letter")
+        if self.choose == "letter" and not self.places_choices:
+            text = f"{text.rstrip()}\n{shown('choices', columns['choices'])}"
+        return fill(self.template, columns | {"input": text, "entry_point": task.entry_point})
 
     def messages(self, last_turn: str, task: Task | None = None) -> list[Message]:
         """`last_turn` is the user's, and takes the place of the input among the task's turns."""
@@ -127,6 +138,8 @@ class Organ(Struct, frozen=True, kw_only=True):
         return task.tools or list(map(as_tool, self.tools or ()))
 
     def request(self, task: Task, seed: int = 0) -> Request:
+        if self.choose:
+            return self._weighing(task, seed)
         tools, schema = self.tools_for(task), self.schema if self.constrain else None
         return Request(
             organ=self.name,
@@ -138,3 +151,33 @@ class Organ(Struct, frozen=True, kw_only=True):
             decoding=self.decoding,
             template_options=self.chat_options,
         )
+
+    def _weighing(self, task: Task, seed: int) -> Request:
+        """Plain text: the prompt, each example and the question, with blank lines between."""
+        if "choices" not in task:
+            raise GigachadError(f"the route {self.name} needs `choices` to choose among")
+        turns = [{"role": "system", "content": f"{self.prompt.rstrip()}\n\n"}] * bool(self.prompt)
+        for example in self.examples:
+            turn, answer = self.user_turn(example), example.text
+            if self.choose == "letter":
+                answer = ascii_uppercase[_columns(example)["choices"].index(answer)]
+            turns.append({"role": "user", "content": turn})
+            turns.append({"role": "assistant", "content": f"{_spaced(turn, answer)}\n\n"})
+        turn, before_slots = self.user_turn(task), re.split(r"[\\{]", self.template)[0]
+        offered = ascii_uppercase if self.choose == "letter" else task["choices"]
+        return Request(
+            organ=self.name,
+            task=task.input,
+            messages=[*turns, {"role": "user", "content": turn}],
+            choices=tuple(_spaced(turn, one) for one in offered[: len(task["choices"])]),
+            shared=sum(len(one["content"]) for one in turns) + len(before_slots),
+            seed=seed,
+        )
+
+
+def _columns(task: Task | Example) -> dict[str, Any]:
+    return (task.columns or {}) if isinstance(task, Example) else {"id": task.id} | task.extra
+
+
+def _spaced(turn: str, answer: str) -> str:
+    return answer if turn[-1:].isspace() else f" {answer}"

@@ -126,6 +126,8 @@ class Node(CaseLine, frozen=True, kw_only=True):
     tools: list[dict[str, Any]] = []
     output: str
     finish_reason: FinishReason = "stop"
+    likelihoods: tuple[float, ...] = ()
+    """Of the task's `choices`, where the organ chose among them."""
     verdict: Verdict | None = None
     """Reached without the answer key. None for a critic's diagnosis and for an error."""
     error: str | None = None
@@ -149,6 +151,7 @@ class Node(CaseLine, frozen=True, kw_only=True):
             self.latency_ms,
             self.reused,
             self.error,
+            likelihoods=self.likelihoods or None,
         )
 
 
@@ -171,6 +174,7 @@ class Result(CaseLine, frozen=True, kw_only=True):
     """By scorer, from 0 to 1."""
     label: str | None = None
     """The class that the final answer names, where a scorer reads one."""
+    likelihoods: tuple[float, ...] = ()
     organ_answer: str | None = None
     """The organ's own answer, where it is not the final one."""
     final_by: Resolver | None = None

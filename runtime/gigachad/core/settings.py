@@ -98,6 +98,11 @@ class Config(Struct, frozen=True, kw_only=True):
     def routes(self) -> list[str]:
         return [name for name, organ in self.organs.items() if not organ.helper]
 
+    @property
+    def writing_routes(self) -> list[str]:
+        """Those whose model writes the answer, and does not choose it."""
+        return [name for name in self.routes if not self.organs[name].choose]
+
     def route(self, name: str) -> Organ:
         organ = self.organs.get(name)
         if organ is None or organ.helper:

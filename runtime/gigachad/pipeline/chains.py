@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from gigachad.core.choices import likeliest
 from gigachad.core.errors import GigachadError, SetupError
 from gigachad.core.records import CHAINS, Chain, Choice, Node
 from gigachad.core.verdict import Verdict
@@ -74,6 +75,8 @@ class Attempt(StepTaker):
 
     def _organ(self) -> Asking[Node]:
         def finish(node: Node) -> Node:
+            if node.likelihoods:
+                node = replace(node, output=task["choices"][likeliest(node.likelihoods)])
             return self.settled(self.judged(node), last=self.chain == "organ_only")
 
         organ, task = self.subject.organ, self.subject.task

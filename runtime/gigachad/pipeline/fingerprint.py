@@ -34,7 +34,7 @@ def declared_parts(config: Config, plan: Plan, routes: Sequence[Organ]) -> dict[
         prompt: list[object] = [organ.prompt, organ.template, organ.examples]
         if organ.helper and organ.diagnoses:
             prompt += [organ.diagnoses, {route.name: route.diagnoses for route in routes}]
-        prompt += [part for part in (organ.chat_options, organ.tools) if part]
+        prompt += [part for part in (organ.chat_options, organ.tools, organ.choose) if part]
         parts[f"{organ.name}.prompt"] = digest(prompt)
         schemas = [organ.constrain and organ.schema, organ.repair_schema]
         parts[f"{organ.name}.decoding"] = digest([organ.decoding, repr(schemas)])

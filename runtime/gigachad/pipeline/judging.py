@@ -3,6 +3,8 @@
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gigachad.checks import check, check_fingerprint, has_versioned_check
 from gigachad.core.digest import digest
 from gigachad.core.organ import Organ
@@ -49,6 +51,8 @@ class Examiner:
         if applying and applying[0] is chosen[0]:
             return applying[0], applying
         names = scorers_of_key(task, is_json=organ.answer == "json", has_tools=bool(organ.tools))
+        if organ.choose and task.expected is not None:
+            names = ["accuracy"]
         by_key = [self._built_in(name) for name in names]
         return next(iter(by_key), None), by_key + applying
 
@@ -65,15 +69,21 @@ class Examiner:
         task: Task,
         finish_reason: str = "stop",
         checked: Verdict | None = None,
+        likelihoods: tuple[float, ...] = (),
     ) -> Grade:
-        """`checked` is the check's verdict, where it has been reached already."""
+        """`checked` is the check's verdict, where it has been reached already.
+
+        Scorers find the `likelihoods` of the task's choices as one more of its columns.
+        """
         if checked is None:
             checked = self.check(organ, output, task, finish_reason)
         first, scorers = self.scorers(organ, task)
         if not scorers:
             return Grade(checked, checked, {}, None)
-        key = _key(organ, output, task, finish_reason)
+        key = (*_key(organ, output, task, finish_reason), *map(str, likelihoods))
         if key not in self._grades:
+            if organ.choose:
+                task = replace(task, extra=task.extra | {"likelihoods": list(likelihoods)})
             scores = {one.name: one(output, task, organ, finish_reason) for one in scorers}
             deciding = scores[first.name] if first else None
             self._grades[key] = Grade(_verdict(checked, deciding), checked, scores, deciding)

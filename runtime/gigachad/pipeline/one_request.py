@@ -3,16 +3,18 @@
 import json
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import Any
 
 import msgspec
 
 from gigachad.config import load_config
+from gigachad.core.choices import Choices
 from gigachad.core.digest import digest
 from gigachad.core.errors import GigachadError
 from gigachad.core.folders import state_folder
+from gigachad.core.organ import Organ
 from gigachad.core.progress import progress
 from gigachad.core.records import Fingerprint, Line, Plan
 from gigachad.core.task import Task, task_id
@@ -21,6 +23,7 @@ from gigachad.pipeline.conductance import ColdConductances, Conductances
 from gigachad.pipeline.dispatch import dispatch
 from gigachad.pipeline.kept_models import kept
 from gigachad.pipeline.models import Models, Overrides
+from gigachad.pipeline.planning import require_likelihoods
 from gigachad.pipeline.runner import Runner
 
 
@@ -28,6 +31,7 @@ def run(
     text: str,
     route: str | None = None,
     *,
+    choices: Sequence[str] = (),
     profile: str | None = None,
     model: str | None = None,
     fallback: str | None = None,
@@ -38,7 +42,8 @@ def run(
     """Answer `text` and return the envelope.
 
     Without a `route` it is dispatched. `retry` tries chains that have kept failing. `probe` asks
-    the route's organ alone, and leaves the conductance store as it is.
+    the route's organ alone, and leaves the conductance store as it is. `choices` are for a route
+    that chooses among them.
     """
     started = time.perf_counter()
     _check_input(text)
@@ -52,7 +57,7 @@ def run(
         raise GigachadError(f"the organ {route!r} never answers alone, so it cannot be probed")
     has_fallback = models.fallback is not None and not probe
     chosen = dispatch(config, text, route, allow_chat=has_fallback)
-    task = Task(text, task_id(text), chosen.route)
+    task = _task(text, chosen.route, config.organs.get(chosen.route), choices)
     plan = Plan(
         suite="run",
         policy="organ_only" if probe else "escalate",
@@ -61,6 +66,7 @@ def run(
         runs={task.id: [0]},
         scored=False,
     )
+    require_likelihoods(models, plan)
     try:
         # Traces hold whole prompts, so they are private.
         state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -93,6 +99,18 @@ def run(
         "error": result.error,
         "trace": str(path),
     }
+
+
+def _task(text: str, route: str, organ: Organ | None, choices: Sequence[str]) -> Task:
+    if not (organ and organ.choose):
+        if choices:
+            raise GigachadError(f"the route {route} writes its answer, and takes no choices")
+        return Task(text, task_id(text), route)
+    if not choices:
+        raise GigachadError(f"the route {route} needs two or more choices: give each with --choice")
+    task = Task(text, task_id(text), route, extra={"choices": Choices(choices).texts})
+    organ.user_turn(task)
+    return task
 
 
 def _check_input(text: object) -> None:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from gigachad.backends.registry import declares
 from gigachad.core.errors import SetupError
 from gigachad.core.organ import Organ
 from gigachad.core.records import Plan
@@ -40,15 +41,30 @@ def plan_suite(
     )
     _require_a_model(models, plan)
     _require_a_judge(models.config, plan)
+    require_likelihoods(models, plan)
     return plan
 
 
 def organs_of(config: Config, plan: Plan) -> dict[str, Organ]:
     names = sorted({task.route or UNSUPPORTED for task in plan.tasks} - {UNSUPPORTED})
     suite = config.suites.get(plan.suite)
+    organs = {name: config.route(name) for name in names}
     if suite is None or suite.temperature is None:
-        return {name: config.route(name) for name in names}
-    return {name: replace(config.route(name), temperature=suite.temperature) for name in names}
+        return organs
+    writers = (organ for organ in organs.values() if not organ.choose)
+    return organs | {organ.name: replace(organ, temperature=suite.temperature) for organ in writers}
+
+
+def require_likelihoods(models: Models, plan: Plan) -> None:
+    for organ in organs_of(models.config, plan).values():
+        if organ.choose and not declares(
+            (model := models.model_for(organ)).spec, "has_likelihoods"
+        ):
+            raise SetupError(
+                f"the route {organ.name} compares the likelihoods of its choices, and the"
+                f" {model.kind} backend gives none; use a backend that does, such as cpu, or an"
+                " organ of your own that writes a letter for the scorer `choice`"
+            )
 
 
 def reaches_a_model(plan: Plan, organ: Organ, task: Task) -> bool:

@@ -21,8 +21,8 @@ def result_of(attempt: Attempt, task: Task) -> Result:
     leaks: tuple[str, ...] = ()
 
     def grade(node: Node) -> Grade:
-        examiner = subject.examiner
-        return examiner.grade(subject.organ, node.output, task, node.finish_reason, node.verdict)
+        judged = (node.output, task, node.finish_reason, node.verdict, node.likelihoods)
+        return subject.examiner.grade(subject.organ, *judged)
 
     try:
         leaks = _leaks(attempt, final)
@@ -51,6 +51,7 @@ def result_of(attempt: Attempt, task: Task) -> Result:
         scores=ending.values if ending else {scorer.name: 0.0 for scorer in scorers},
         label=next((score.label for score in scores if score.label is not None), None),
         fields=next((score.fields for score in scores if score.fields), {}),
+        likelihoods=final.likelihoods if final else (),
         shape=verdict.shape,
         organ_answer=first.output if first and first is not final else None,
         organ_ok=bool(organ and organ.verdict),

@@ -48,6 +48,7 @@ def answered(step: Node, model: Model, request: Request, key: str, completion: C
         prompt=request.messages,
         tools=request.tools,
         finish_reason=completion.finish_reason,
+        likelihoods=tuple(round(value, 5) for value in completion.likelihoods or ()),
         error=completion.error,
         prompt_tokens=completion.prompt_tokens,
         completion_tokens=completion.completion_tokens,

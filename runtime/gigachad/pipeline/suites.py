@@ -60,7 +60,8 @@ def read_suite(config: Config, name: str, override: Path | None = None) -> Suite
     )
     reading = Reading(rows, wanted, router, router.refuse_examples)
     tasks = reading.tasks if override else _sampled(reading.tasks, suite)
-    return SuiteTasks(tasks, _description(reading, tasks))
+    choosing = {name for name, organ in config.organs.items() if organ.choose}
+    return SuiteTasks(tasks, _description(reading, tasks, choosing))
 
 
 def _sampled(tasks: list[Task], suite: Suite) -> list[Task]:
@@ -72,7 +73,7 @@ def _sampled(tasks: list[Task], suite: Suite) -> list[Task]:
     return [task for task in tasks if task.id in drawn]
 
 
-def _description(reading: Reading, tasks: list[Task]) -> str:
+def _description(reading: Reading, tasks: list[Task], choosing: set[str]) -> str:
     count = f"{len(tasks):,} task{'s' * (len(tasks) != 1)}"
     if len(tasks) < len(reading.tasks):
         count += f" sampled from {len(reading.tasks):,}"
@@ -85,9 +86,16 @@ def _description(reading: Reading, tasks: list[Task]) -> str:
     keyed = sum(task.has_key for task in tasks)
     source = f", from {_listed(list(reading.keys))}" if keyed else ""
     parts.append(f"{keyed:,} with a key{source}")
+    if odds := [_chance(task) for task in tasks if task.route in choosing and task.has_key]:
+        parts.append(f"a guess gets {sum(odds) / len(odds):.1%}")
     if reading.repeats:
         parts.append(f"{reading.repeats:,} repeated row{'s' * (reading.repeats > 1)} left out")
     return "; ".join(parts)
+
+
+def _chance(task: Task) -> float:
+    keys = task.expected if isinstance(task.expected, list) else [task.expected]
+    return sum(choice in keys for choice in task["choices"]) / len(task["choices"])
 
 
 def _listed(names: list[str]) -> str:
@@ -121,7 +129,7 @@ class _Router:
         # With other slots, one question may be asked of many passages.
         asked = own.user_turn(task) if own and task.sent_columns else task.input
         for organ in self.examples.get(_wording(asked), ()):
-            if organ is own or organ.helper:
+            if (organ is own and _tells(organ, task)) or organ.helper:
                 raise row.error(
                     f"this task is also a few-shot example of the organ {organ.name!r}, "
                     "so its score would mean nothing; change one of them"
@@ -137,6 +145,15 @@ class _Router:
         if len(alike) != 1:
             raise row.error(unknown("route", written, self.routes))
         return alike[0]
+
+
+def _tells(organ: Organ, task: Task) -> bool:
+    """Many questions read "Which is true?", and differ only in their choices."""
+    return not organ.choose or any(
+        _wording(example.input) == _wording(task.input)
+        and _wording(example.text) in map(_wording, task["choices"])
+        for example in organ.examples
+    )
 
 
 def _wording(text: str) -> str:

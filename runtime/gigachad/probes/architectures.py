@@ -39,9 +39,9 @@ class Architectures:
 
     def __init__(self, models: Models, tasks: list[Task]) -> None:
         self._models = models
-        self._tasks = [task for task in tasks if task.route in models.config.routes]
+        self._tasks = [task for task in tasks if task.route in models.config.writing_routes]
         if not self._tasks:
-            raise GigachadError("no task has the route of an organ, so there is nothing to compare")
+            raise GigachadError("no task has the route of an organ that writes: nothing to compare")
         self._routes = [
             (models.config.route(route), [task for task in self._tasks if task.route == route])
             for route in dict.fromkeys(str(task.route) for task in self._tasks)

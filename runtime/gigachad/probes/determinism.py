@@ -54,7 +54,8 @@ class Determinism:
     def __init__(self, models: Models) -> None:
         self._config = config = models.config
         suite = next((name for name, suite in config.suites.items() if suite.tasks), None)
-        tasks = [t for t in load_suite(config, suite) if t.route in config.routes] if suite else []
+        loaded = load_suite(config, suite) if suite else []
+        tasks = [task for task in loaded if task.route in config.writing_routes]
         self._tasks = tasks or _DEFAULT_TASKS
         organ = config.route(str(tasks[0].route)) if tasks else _DEFAULT_ORGAN
         organ = replace(organ, temperature=0, max_tokens=min(organ.max_tokens, _MAX_TOKENS))

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from gigachad.core.records import Node, Result
-from gigachad.core.task import KEYS
+from gigachad.core.task import KEYS, Task
 from gigachad.core.trace import CaseKey, Trace
 from gigachad.results.suite import SuiteRun, is_error, is_missing, suites_of
 
@@ -44,7 +44,7 @@ class _Packer:
             if task.has_key and key is None:
                 first = next(getattr(task, name) for name in KEYS if name in task)
                 key = json.dumps(first, ensure_ascii=False)
-            cases = list(map(self._case, results))
+            cases = [self._case(result, task) for result in results]
             tasks.append((name, texts[task.route], texts[task.input], texts[key], cases))
         return {name: value for name, value in figures.items() if name != "scores"} | {
             "name": suite.name,
@@ -53,7 +53,7 @@ class _Packer:
             "rows": tasks,
         }
 
-    def _case(self, result: Result) -> tuple[object, ...]:
+    def _case(self, result: Result, task: Task) -> tuple[object, ...]:
         texts, key = self.texts, (result.suite, result.task, result.run)
         nodes = self._nodes.get(key, ())
         places = {node.id: place for place, node in enumerate(nodes)}
@@ -66,10 +66,10 @@ class _Packer:
             texts[None if result.organ_ok else result.organ_code],
             texts[result.selected_chain],
             [*self._checks.get(key, ()), *(f"leak: {leak}" for leak in result.leaks)],
-            [self._step(node, places) for node in nodes],
+            [self._step(node, places, task) for node in nodes],
         )
 
-    def _step(self, node: Node, places: dict[str, int]) -> tuple[object, ...]:
+    def _step(self, node: Node, places: dict[str, int], task: Task) -> tuple[object, ...]:
         texts, verdict = self.texts, node.verdict
         code, reason = (None, None) if verdict is None else (verdict.code, verdict.reason)
         return (
@@ -77,7 +77,7 @@ class _Packer:
             [places[parent] for parent in node.parents if parent in places],
             texts[node.model],
             [texts[part] for turn in _turns(node) for part in turn],
-            texts[node.output],
+            texts[_weighed(node, task) if node.likelihoods else node.output],
             1 if verdict else 0,
             texts["error" if node.error else code],
             texts[node.error or reason],
@@ -87,6 +87,12 @@ class _Packer:
             texts[(node.chain or "organ_only") if node.food or node.poison else None],
             round(node.conductance_after * 1000),
         )
+
+
+def _weighed(node: Node, task: Task) -> str:
+    pairs = zip(node.likelihoods, task.get("choices", ()), strict=False)
+    ranked = sorted(pairs, key=lambda pair: -pair[0])
+    return "\n".join(["log-likelihood  choice", *(f"{n:14.3f}  {text}" for n, text in ranked)])
 
 
 def _turns(node: Node) -> Iterator[tuple[str, str]]:

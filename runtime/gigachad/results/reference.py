@@ -106,7 +106,7 @@ def _passes(scores: Scores, suite: SuiteRun) -> Counter[str]:
 
 def _rejudged_case(case: CaseScore, examiner: Examiner, organ: Organ, task: Task) -> CaseScore:
     def grade(answer: Answer) -> Grade:
-        return examiner.grade(organ, answer.text, task, answer.ending)
+        return examiner.grade(organ, answer.text, task, answer.ending, None, answer.likelihoods)
 
     if case.final is None:
         return case

@@ -21,6 +21,7 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     text: str
     cut: bool = False
     """Whether it ran into the token limit."""
+    likelihoods: tuple[float, ...] = ()
 
     @property
     def ending(self) -> str:
@@ -196,7 +197,9 @@ def _case(result: Result) -> CaseScore:
         outcome = "missing"
     first = final = None
     if result.final_by and not is_error(result):
-        final = Answer(result.final_by, result.final, result.code == "truncated")
+        final = Answer(
+            result.final_by, result.final, result.code == "truncated", result.likelihoods
+        )
         first = final if result.final_by == "organ" else None
         if result.organ_answer is not None:
             first = Answer("organ", result.organ_answer, result.organ_code == "truncated")

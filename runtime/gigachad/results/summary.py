@@ -153,4 +153,5 @@ def _row(result: Result) -> Json:
     return msgspec.structs.asdict(result) | {
         "organs_used": list(result.organs_used),
         "leaks": list(result.leaks),
+        "likelihoods": list(result.likelihoods),
     }

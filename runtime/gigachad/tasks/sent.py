@@ -8,7 +8,7 @@ from typing import Any
 from gigachad.core.errors import GigachadError
 from gigachad.core.organ import Organ
 from gigachad.core.task import KEYS
-from gigachad.core.template import OWN_SLOTS, column_for, shown, slots_of, squash
+from gigachad.core.template import OWN_SLOTS, column_for, shown, slots_of
 from gigachad.core.tools import as_tool, is_tool
 from gigachad.core.turns import are_messages, exchange_of, read_messages
 from gigachad.tasks.json_rows import decode
@@ -77,10 +77,6 @@ def gather_choices(row: Row) -> bool:
         row.values["choices"] = choices
         return True
     return False
-
-
-def places_choices(organ: Organ | None) -> bool:
-    return bool(organ and {"choices", "options", "a"} & set(map(squash, slots_of(organ.template))))
 
 
 def slot_columns(row: Row, organ: Organ, keys: list[str]) -> list[str]:

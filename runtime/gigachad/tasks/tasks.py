@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -15,6 +16,7 @@ from gigachad.core.organ import Organ
 from gigachad.core.task import CHAINS, COLUMNS, KEYS, Chain, Task, are_assertions
 from gigachad.core.template import shown
 from gigachad.tasks import promptfoo, sent
+from gigachad.tasks.choices import take_choices, unnest, usual_forms
 from gigachad.tasks.code_formats import as_task_row
 from gigachad.tasks.expected import expected_value, key_columns
 from gigachad.tasks.json_rows import decode
@@ -52,6 +54,7 @@ class Reading:
             rows = [as_task_row(row) for row in rows]
         rows = [promptfoo.with_assertions(row) for row in rows]
         self.layout = Layout(rows, wanted)
+        self._usual_forms = cache(lambda: usual_forms(map(self.layout.own, rows)))
         seen: dict[str, tuple[Row, Task]] = {}
         for written in rows:
             row = self.layout.own(written)
@@ -76,15 +79,20 @@ class Reading:
         turns, reply = sent.take_turns(row, is_conversation=layout.is_conversation)
         text = self._input(row)
         route, organ = self._router(row, text, _name(row, "route"))
+        chooses, places = bool(organ and organ.choose), bool(organ and organ.places_choices)
+        if chooses:
+            unnest(row)
+            text, chosen = self._input(row), take_choices(row, self._usual_forms)
         # Beside a plain `input`, such columns have always been notes.
         is_foreign = layout.sources.get("input") != "input" or bool(layout.instruction)
-        has_choices = (is_foreign or self._wanted.is_headerless) and sent.gather_choices(row)
+        may_list = is_foreign or self._wanted.is_headerless
+        has_choices = chooses or (may_list and sent.gather_choices(row))
         keys = self._keys(row, organ, reply)
         columns = sent.slot_columns(row, organ, keys) if organ else []
         columns = [name for name in columns if name != layout.sources.get("input")]
-        if has_choices and not sent.places_choices(organ):
+        if has_choices and not (places or chooses):
             text = f"{text.rstrip()}\n{shown('choices', values['choices'])}"
-        if has_choices or (sent.places_choices(organ) and sent.gather_choices(row)):
+        if has_choices or (places and sent.gather_choices(row)):
             columns = [name for name in columns if name not in (*ascii_uppercase, "options")]
             columns.append("choices")
         if is_foreign and "system" not in columns and isinstance(values.get("system"), str):
@@ -96,7 +104,7 @@ class Reading:
         task = Task(
             input=text,
             route=route,
-            expected=expected_value(row, organ),
+            expected=chosen if chooses else expected_value(row, organ),
             entry_point=entry_point,
             tests=_tests(row),
             facts=_facts(row),
@@ -154,6 +162,10 @@ def _require_sendable(row: Row, task: Task, organ: Organ) -> None:
     except GigachadError as error:
         raise row.error(str(error)) from None
     around = [turn, *(m["content"] for m in (*task.turns, *task.later_turns))]
+    if organ.choose:
+        if task.turns or task.later_turns or task.tools:
+            raise row.error(f"organs.{organ.name} reads plain text, with no other turns or tools")
+        around += task["choices"]
     if any(not text.isascii() and _SURROGATE.search(text) for text in around):
         raise row.error("the row holds half of a surrogate pair, which is not text")
     if organ.constrain and organ.schema is None and not organ.tools_for(task):

@@ -16,10 +16,20 @@ class Judge:
         self.routes = frozenset(config.routes)
 
     def __call__(
-        self, route: str, output: str, task: Task, finish_reason: str, suite: str | None
+        self,
+        route: str,
+        output: str,
+        task: Task,
+        finish_reason: str,
+        suite: str | None,
+        likelihoods: tuple[float, ...] = (),
     ) -> Verdict:
         """By the suite's scorers, or with no `suite` by the check alone."""
         organ, task = self._config.route(route), replace(task, id="")  # Traces may share ids.
         if suite is None:
             return self._examiner(None).check(organ, output, task, finish_reason)
-        return self._examiner(suite).grade(organ, output, task, finish_reason).verdict
+        return (
+            self._examiner(suite)
+            .grade(organ, output, task, finish_reason, None, likelihoods)
+            .verdict
+        )

@@ -61,7 +61,14 @@ def rescore(answers: Iterable[Stored | Unjudged], config: Config) -> Rescoring:
         if stored.settled:
             settled += 1
         else:
-            verdict = judge(stored.route, stored.output, task, stored.finish_reason, stored.suite)
+            verdict = judge(
+                stored.route,
+                stored.output,
+                task,
+                stored.finish_reason,
+                stored.suite,
+                stored.likelihoods,
+            )
             ok = verdict.ok
             if ok != stored.ok:
                 flips.setdefault((stored.route, task.input, stored.output), (stored, verdict))

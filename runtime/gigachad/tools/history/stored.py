@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -38,6 +39,7 @@ class Stored:
     """It failed by an error, which no verifier can change."""
     suite: str | None = ""
     """Whose scorers judge it. None where the old verdict was the check's alone."""
+    likelihoods: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,14 +68,13 @@ def from_trace(path: Path, config: Config) -> Iterator[Stored | Unjudged]:
 def _answers(case: TracedCase, task: Task, result: Result, organ: Organ) -> Iterator[Stored]:
     route, place = result.route, f"{result.suite} {result.task}"
     first, erred = case.node("organ"), result.error is not None
+    scored = partial(Stored, suite=result.suite, likelihoods=result.likelihoods)
     if first is not None or case.node("fallback") is None:  # Some routes have only a fallback.
         # Recorded answers were chosen for failing: they are not the organ's rate.
         answer = "recorded" if first and first.model is None else "first"
         broke = erred and result.organ_code in ("", "error")
         output = first.output if first else ""
-        yield Stored(
-            route, answer, place, task, output, result.organ_ok, _finish(first), broke, result.suite
-        )
+        yield scored(route, answer, place, task, output, result.organ_ok, _finish(first), broke)
     # A step's verdict was reached without the answer key. A draft counts once a wound chose it.
     for node in (case.node("shim"), case.node("wound"), case.node("fallback")):
         if node is not None and (node.stage != "shim" or organ.answer == "json"):
@@ -83,9 +84,7 @@ def _answers(case: TracedCase, task: Task, result: Result, organ: Organ) -> Iter
                 route, node.stage, place, blind, node.output, ok, _finish(node), broke, None
             )
     last = case.fix or first or case.node("fallback")
-    yield Stored(
-        route, "final", place, task, result.final, result.ok, _finish(last), erred, result.suite
-    )
+    yield scored(route, "final", place, task, result.final, result.ok, _finish(last), erred)
 
 
 def _finish(node: Node | None) -> str:

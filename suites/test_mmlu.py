@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.mark.mmlu
+def test_mmlu(outcome):
+    outcome.check()

@@ -1,0 +1,1 @@
+from projects import project, tiny_checkpoint  # noqa: F401
