@@ -40,7 +40,7 @@ def modules_of(name, seen):
     return seen
 
 
-@pytest.mark.parametrize("route", CONFIG.routes)
+@pytest.mark.parametrize("route", CONFIG.writing_routes)
 def test_a_routes_diagnoses_are_those_of_its_codes(route):
     organ = CONFIG.route(route)
     codes = {c for path in modules_of(organ.verifier.split(":")[0], set()) for c in codes_in(path)}
