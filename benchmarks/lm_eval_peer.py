@@ -42,7 +42,6 @@ def run_harness(
     data.write_text("".join(json.dumps(row) + "\n" for row in rows))
     task = _TASK | {"dataset_kwargs": {"data_files": {"test": str(data)}}}
     (out / "task.yaml").write_text(json.dumps(task))
-    # Given the task's own file, it need not index the thousands that it ships.
     command = [python, "-m", "lm_eval", "--tasks", out / "task.yaml", "--device", "cpu"]
     command += ["--model", "hf", "--model_args", f"pretrained={model},dtype={dtype}"]
     command += ["--batch_size", str(batch), "--log_samples", "--output_path", out]

@@ -1,6 +1,7 @@
 """`multiple_choice` as a suite like any other, on a tiny model."""
 
 import json
+import shutil
 from importlib import import_module
 
 import pytest
@@ -61,7 +62,7 @@ def test_results_metrics_and_the_report(project, picks):
     assert f"{picks[0][1]:.3f}  a long-horned goat" in (project.out / "report.html").read_text()
 
 
-def test_a_resumed_a_replayed_and_a_spread_run_find_the_same(project, picks):
+def test_a_resumed_a_replayed_and_a_spread_run_find_the_same(project, picks, tmp_path):
     project.record()
     assert project.run().ret == 0
     findings, path = project.findings, project.out / "trace.jsonl"
@@ -71,7 +72,11 @@ def test_a_resumed_a_replayed_and_a_spread_run_find_the_same(project, picks):
     assert project.findings == findings
     project.run("--gigachad-model=replay:old.jsonl")
     assert project.findings[0] == findings[0]
-    assert project.spawn("-n1").ret == 0
+    # A worker with a folder and a cache of its own stands for another machine, which it lends.
+    machine = shutil.copytree(project.root, tmp_path / "machine")
+    worker = f"--tx=popen//chdir={machine}//env:GIGACHAD_CACHE={machine}/cache"
+    assert project.spawn("--dist=load", worker).ret == 0
+    assert (machine / "cache/models").is_dir()
     assert project.findings == findings
 
 

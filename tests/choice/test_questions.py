@@ -47,6 +47,7 @@ def asking(key, choices=METALS, text="Liquid?"):
         [asking("b", dict(zip("abc", METALS, strict=True)))],
         [{"input": "Liquid?", "A": "iron", "B": "mercury", "C": "tin", "expected": "B"}],
         "Liquid?,iron,mercury,tin,B\n",
+        '"Liquid?", iron, mercury, tin, B\n',
         "\ufeffQuestion;Option A;Option B;C;D;Answer\r\nLiquid?;iron;mercury;tin;;1\r\n",
         f'input,Choices,expected\nLiquid?,"{METALS}",mercury\n',
         'input,choices,expected\nLiquid?,"[""iron"", ""mercury"", ""tin""]",B\n',

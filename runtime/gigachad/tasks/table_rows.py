@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -14,6 +15,7 @@ from gigachad.tasks.row import Columns, Row
 
 HEADER_WITHIN = 100
 _DELIMITERS = ",\t;|"
+_QUOTED = re.compile('"[^"]*"?')
 _ADVICE = (
     '. Give the suite columns = { input = "NAME", expected = "NAME" },'
     ' or without a header columns = ["input", "expected"]'
@@ -41,7 +43,7 @@ def table_rows(path: Path, text: str, columns: Columns) -> list[Row]:
     ]
     if not any(header.known > 1 or "input" in map(columns.name, header.cells) for header in found):
         for delimiter in "\t" * (path.suffix.lower() == ".tsv") + _DELIMITERS:
-            first = lines[0].partition('"')[0].rstrip()
+            first = _QUOTED.sub("_", lines[0]).rstrip()
             spaced = first.count(f"{delimiter} ") == first.count(delimiter) > 0
             bare = _Header(0, 0, delimiter, [], spaced)
             with suppress(GigachadError):

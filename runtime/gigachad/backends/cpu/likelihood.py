@@ -14,8 +14,6 @@ from gigachad.backends.cpu.attention import Forest
 from gigachad.backends.cpu.network import CHUNK_TOKENS, LONG, Cache, Network, Prefix
 from gigachad.backends.question import Question, common_length, in_batches
 
-_BATCH_TOKENS = 2 * CHUNK_TOKENS
-
 
 class _Tree:
     """Tokens in depth-first order. Choices that start alike share those tokens too."""
@@ -45,7 +43,7 @@ def weigh(
     trees = {question: _Tree(question) for question in questions}
 
     def fits(batch: list[Question]) -> bool:
-        return len(batch) * len(trees[batch[0]].tokens) <= _BATCH_TOKENS
+        return len(batch) * len(trees[batch[0]].tokens) <= CHUNK_TOKENS
 
     # Longest first: rows of like length share a batch, since all are padded to the longest.
     for batch in in_batches(sorted(trees, key=lambda one: -len(trees[one].tokens)), fits):
