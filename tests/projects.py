@@ -174,7 +174,8 @@ def tiny_checkpoint(tmp_path_factory):
     """Made before pytester starts, which would unload torch and ONNX Runtime for good."""
     from tiny_models import make_model
 
-    import_module("gigachad.backends.cpu")
+    import_module("gigachad.backends.cpu.backend")
+    import_module("onnx")
     folder = tmp_path_factory.mktemp("tiny")
     make_model(folder)
     return folder

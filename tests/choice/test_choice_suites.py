@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from importlib import import_module
 
 import pytest
 
@@ -11,7 +10,6 @@ from gigachad.backends.registry import open_backend
 from gigachad.cli import main
 from projects import refusal
 
-import_module("gigachad.backends.cpu.backend")  # pytester would unload ONNX Runtime for good.
 CHOICES = ["ox", "a long-horned goat", "hen", "the old mule"]
 CONFIG = """
 [profiles.default]
