@@ -25,7 +25,8 @@ def _install(home: Path, *, borrow: bool) -> None:
     venv.create(home, symlinks=True)
     with tempfile.TemporaryDirectory() as wheels:
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", wheels, CHECKOUT], check=True)
-        wanted = [*(["--no-deps"] if borrow else []), *Path(wheels).glob("*.whl")]
+        (wheel,) = Path(wheels).glob("*.whl")
+        wanted = ["--no-deps", str(wheel)] if borrow else [f"{wheel}[prune]"]
         subprocess.run([*pip, "--python", python, "install", *wanted], check=True)
     if borrow:
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(home)}))

@@ -3,7 +3,8 @@
     python examples/run_tutorial.py [--quick] [--folder DIR] [--venv DIR]
 
 A block's opening line says what to do with it: `sh` is run and must exit 0, or as `exit=` lists;
-`file=` and `append=` write a file; `sh install` is replaced by installing the wheel.
+`file=` and `append=` write a file; `sh install` is replaced by installing the wheel; `--quick`
+leaves out `sh slow`.
 """
 
 import argparse
@@ -49,7 +50,7 @@ def follow(project: Path, environment: dict[str, str], *, quick: bool) -> None:
         if name := options.get("file") or options.get("append"):
             with (project / name).open("w" if "file" in options else "a", encoding="utf-8") as file:
                 file.write(text)
-        elif language == "sh" and "install" not in options:
+        elif language == "sh" and "install" not in options and not (quick and "slow" in options):
             print(f"\n$ {text}", end="", flush=True)
             status = subprocess.run(["sh", "-ec", text], cwd=project, env=environment).returncode
             if str(status) not in options.get("exit", "0").split(","):
@@ -57,15 +58,20 @@ def follow(project: Path, environment: dict[str, str], *, quick: bool) -> None:
             if quick and text.startswith("gigachad init"):
                 shrink(project)
     check_gates(project)
+    if not quick and "invoices.max_kl" not in failed_gates(project / "reports/runs/drift"):
+        sys.exit("the tutorial broke: int4 passed the gate on drift")
+
+
+def failed_gates(run: Path) -> set[str]:
+    gates = json.loads((run / "summary.json").read_bytes())["gates"]
+    return {gate["name"] for gate in gates if gate["status"] == "fail"}
 
 
 def check_gates(project: Path) -> None:
     """A step that may be red must be red for the reason that the tutorial gives, and no other."""
     for path in project.glob("reports/runs/*/summary.json"):
-        gates = {gate["name"]: gate["status"] for gate in json.loads(path.read_bytes())["gates"]}
-        failed = {name for name, status in gates.items() if status == "fail"}
-        allowed = ("_rate", ".scores.fields", ".baseline")
-        if others := {name for name in failed if not name.endswith(allowed)}:
+        allowed = ("_rate", ".scores.fields", ".baseline", ".max_kl")
+        if others := {name for name in failed_gates(path.parent) if not name.endswith(allowed)}:
             sys.exit(f"the tutorial broke: {', '.join(sorted(others))} failed in {path}")
     last = json.loads((project / "reports/runs/int4/summary.json").read_bytes())
     if "model.precision" not in last["comparisons"].get("invoices", {}).get("changed", ()):

@@ -2,6 +2,8 @@
 
 import csv
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,3 +101,8 @@ def test_noise_does_not_make_a_pruned_copy_the_fastest():
 def test_a_mistake_is_refused_before_any_model_runs(command, words, cause):
     assert cause in command(f"sweep words {words}", status=2)
     assert not Path("reports").exists()
+
+
+def test_the_tutorials_table_is_the_evidence():
+    script = Path(__file__).parents[2] / "benchmarks/compression.py"
+    subprocess.run([sys.executable, script, "--check"], check=True)

@@ -7,6 +7,7 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from tokenizers import Tokenizer
 
 from drift_project import INPUTS, LIMIT, SYSTEM, write_tasks
 from gigachad.backends.cpu.network import Network
@@ -58,6 +59,21 @@ def test_an_adapter_drifts_as_in_peft(command, checkpoints):
     (tuned := peft.get_peft_model(copy.deepcopy(base), settings)).save_pretrained("tuned")
     found = command("drift base base --suite words --adapter tuned --json")
     assert_agrees(found, by_transformers(base, tuned))
+
+
+def test_in_multiple_choice_the_answer_is_the_references_likeliest(command, checkpoints):
+    def log_chances(model, choice):
+        ids = tokenizer.encode(f"Question: Who?\nAnswer: {choice}").ids
+        size, rows = len(choice) + 1, model(torch.tensor([ids[:-1]])).logits[0].log_softmax(-1)
+        return rows[-size:], rows[-size:][range(size), ids[-size:]].sum()
+
+    (_, base, moved), choices = checkpoints, ["nobody at all", "me", "never"]
+    tokenizer = Tokenizer.from_file("base/tokenizer.json")
+    write_tasks(Path(), {"ask": "Who?"}, choices=choices, route="multiple_choice")
+    likeliest = max(choices, key=lambda choice: log_chances(base, choice)[1])
+    old, new = (log_chances(model, likeliest)[0] for model in (base, moved))
+    expected = (old.exp() * (old - new)).sum(-1), (old.argmax(-1) == new.argmax(-1)).float()
+    assert_agrees(command("drift base moved --suite words --json"), {"ask": expected})
 
 
 def test_only_the_candidate_takes_the_precision(command):

@@ -98,8 +98,8 @@ def _frame(bottom: Axis, side: Axis, across: str) -> Iterator[str]:
 
 
 def _labels(labels: list[tuple[float, float, str]]) -> Iterator[str]:
-    """Beside its point. One that would cover another goes to the other side, or else lower."""
-    taken: list[tuple[float, float, float]] = []
+    """Beside its point. One that would cover something goes to the other side, or else lower."""
+    taken = [(x - 5, x + 5, y) for x, y, _ in labels]
     for x, y, words in sorted(labels, key=lambda label: label[1]):
         width = 6.4 * len(words)
         starts = [s for s in (x + 9, x - 9 - width) if s > _LEFT and s + width < _WIDTH] or [x + 9]

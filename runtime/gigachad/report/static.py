@@ -1,5 +1,6 @@
 """A page of tables and plots, with no script."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -43,4 +44,9 @@ def _markup(block: Block) -> str:
 
 
 def _row(tag: str, cells: Sequence[object]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{text(cell)}</{tag}>' for cell in cells)}</tr>"
+    return f"<tr>{''.join(f'<{tag}>{_cell(cell)}</{tag}>' for cell in cells)}</tr>"
+
+
+def _cell(cell: object) -> str:
+    """An interval goes under its figure, so that a wide table fits."""
+    return re.sub(r" (\([-+\d][^()]*\))$", r" <small>\1</small>", text(cell))
