@@ -18,6 +18,7 @@ class Steps:
         self._options = {cache_name: self.cache, "use_cache": True, "logits_to_keep": 1}
         self._room = room
         self._graph: Any = None
+        self._replayed: Any = None
 
     def read(self, ids: Any, mask: Any, cached: int = 0) -> Any:
         """The logits after each prompt. The cache has the first `cached` tokens already."""
