@@ -8,7 +8,7 @@ they are in L1. The column step is only recorded, as scales that the next iterat
 import contextlib
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -18,7 +18,6 @@ from gigachad_kernels.lanes import LANES, larger, largest, load, multiply_add, r
 from gigachad_kernels.rule import FLOAT32_SPAN, NOT_FINITE, PENDING, SETTLED
 
 Floats = NDArray[np.floating[Any]]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 GROUP = 8
 _INFINITY_BITS = 0x7FF << 52
@@ -29,7 +28,7 @@ _EXP_UNDERFLOW = 750.0
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 
-def _kernel(function: Function) -> Function:
+def _kernel[Function: Callable[..., Any]](function: Function) -> Function:
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     # With nowhere to write, the kernel is compiled in each process instead.
     with contextlib.suppress(RuntimeError):
@@ -37,7 +36,7 @@ def _kernel(function: Function) -> Function:
     return cast("Function", compiled)
 
 
-def _step(function: Function) -> Function:
+def _step[Function: Callable[..., Any]](function: Function) -> Function:
     """Part of the kernel, inlined by LLVM."""
     # Python never calls it, and its wrappers would only lengthen the first compilation.
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}

@@ -104,5 +104,5 @@ def test_a_mistake_is_refused_before_any_model_runs(command, words, cause):
 
 
 def test_the_tutorials_table_is_the_evidence():
-    script = Path(__file__).parents[2] / "benchmarks/compression.py"
+    script = Path(__file__).parents[2] / "benchmarks/compression_table.py"
     subprocess.run([sys.executable, script, "--check"], check=True)

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -23,7 +23,6 @@ OLDER_TOKENIZERS = ("*.model", "merges.txt", "vocab.txt")
 _PICKLES = "pytorch_model*.bin"
 _WANTED = ("*.json", "*.safetensors", "*.jinja", "LICENSE*")
 _SETTLED_NS = 2_000_000_000
-Value = TypeVar("Value")
 
 
 class AddedToken(msgspec.Struct):
@@ -122,7 +121,7 @@ def read_json(path: Path, *, optional: bool = False) -> dict[str, Any]:
     return value
 
 
-def _setting(path: Path, key: str, kind: Any, default: Value) -> Value:
+def _setting[Value](path: Path, key: str, kind: Any, default: Value) -> Value:
     """One key of a JSON file, either of which may be absent."""
     value = read_json(path, optional=True).get(key)
     try:

@@ -1,15 +1,13 @@
 """Limits that belong to a machine and not to a project, read from the environment."""
 
 import os
-from typing import TypeVar
 
 from gigachad.core.errors import GigachadError
 
 CACHE_TOKENS = "GIGACHAD_GPU_CACHE_TOKENS"
-Number = TypeVar("Number", int, float)
 
 
-def positive_setting(name: str, default: Number, *, most: Number) -> Number:
+def positive_setting[Number: (int, float)](name: str, default: Number, *, most: Number) -> Number:
     text = os.environ.get(name) or str(default)
     try:
         if 0 < (value := type(default)(text)) <= most:

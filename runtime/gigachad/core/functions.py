@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from gigachad.core.digest import digest
 from gigachad.core.errors import GigachadError, Refusal, SetupError
@@ -13,10 +13,9 @@ from gigachad.core.task import Task
 from gigachad.core.usercode import code_digest
 
 _ARGUMENTS = ("output", "task", "organ")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def declare(**attributes: object) -> Callable[[Function], Function]:
+def declare[Function: Callable[..., Any]](**attributes: object) -> Callable[[Function], Function]:
     """Set `version`, `needs` or `verbatim` on a function, in a way that type checkers accept."""
 
     def apply(function: Function) -> Function:

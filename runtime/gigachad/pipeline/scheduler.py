@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from threading import Event
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -32,9 +31,8 @@ class Ask:
     """What an interrupted run already generated for it."""
 
 
-T = TypeVar("T")
-Asking = Generator[list[Ask], None, T]
-Steps = Generator[list[Ask] | Result, None, None]
+type Asking[T] = Generator[list[Ask], None, T]
+type Steps = Generator[list[Ask] | Result, None, None]
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import hypothesis
 from hypothesis import strategies as st
@@ -22,7 +22,6 @@ from gigachad.probes.fuzz import strategies
 from gigachad.probes.fuzz.strategies import Answer, Damaged
 
 HANG_SECONDS = 120.0
-Example = TypeVar("Example")
 
 
 class Hang(BaseException):
@@ -89,7 +88,7 @@ def fuzz_route(config: Config, route: str, *, seed: int = 0, examples: int = 30)
         _check(within_limits, st.builds(Answer, tasks, st.just(nested)), seed, 1)
 
 
-def _check(
+def _check[Example](
     holds: Callable[[Example], object], strategy: st.SearchStrategy[Example], seed: int, count: int
 ) -> None:
     @hypothesis.seed(seed)

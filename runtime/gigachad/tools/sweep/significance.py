@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from math import erfc, gcd, sqrt
-from typing import TypeVar
 
 import numpy as np
 
 _STEPS = 120
 """Differences are rounded to this many steps of the largest. The test is as valid on those."""
 _MOST_EXACT = 300
-Key = TypeVar("Key")
 
 
 def sign_flip_p(differences: Sequence[float]) -> float:
@@ -32,7 +30,7 @@ def sign_flip_p(differences: Sequence[float]) -> float:
     return min(1.0, 2 * float(chances[: (sum(sizes) - total) // 2 + 1].sum()))
 
 
-def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
+def holm[Key](p_values: Mapping[Key, float]) -> dict[Key, float]:
     """Raised so that the chance of even one false finding among them all is within the level."""
     corrected, floor = {}, 0.0
     for place, key in enumerate(sorted(p_values, key=p_values.__getitem__)):

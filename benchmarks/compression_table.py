@@ -1,7 +1,7 @@
 """What quantising and pruning cost the 360M: the table that ends docs/tutorial.md.
 
-    python benchmarks/compression.py DATA [--only invoices|mmlu|timings] [--mmlu-rows N] [--out DIR]
-    python benchmarks/compression.py --check
+    python benchmarks/compression_table.py DATA [--only invoices|mmlu|timings] [--mmlu-rows N] [--out DIR]
+    python benchmarks/compression_table.py --check
 
 DATA holds gatsby.txt and mmlu/. Each part updates reports/evidence/compression.json, and the
 tutorial's table is written from that. `--check` says whether the two still agree. Pruned and
@@ -40,7 +40,7 @@ from gigachad.tools.sweep.variants import Variant, plan_variants
 ROOT = Path(__file__).resolve().parents[1]
 EVIDENCE, PAGE = ROOT / "reports/evidence/compression.json", ROOT / "docs/tutorial.md"
 MODEL = "cpu:HuggingFaceTB/SmolLM2-360M-Instruct"
-GENERATED = re.compile(r"(?s)(?<=<!-- benchmarks/compression.py -->\n).*?(?=<!-- end -->)")
+GENERATED = re.compile(r"(?s)(?<=<!-- benchmarks/compression_table.py -->\n).*?(?=<!-- end -->)")
 Json = dict[str, Any]
 
 
