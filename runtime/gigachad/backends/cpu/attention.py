@@ -7,7 +7,7 @@ matrix product changes its order of additions in four cases, and the layout avoi
 - Threads that split the columns change how the inner axis is cut, so values are kept in strips
   too narrow to split.
 - Few columns let it take more of the inner axis at once, so scores are summed over at most
-  `_INNER` channels at a time.
+  `INNER` channels at a time.
 - Padding could move a score to another lane of the softmax's sum, so the cache's length is a
   multiple of `CACHE_STEP`.
 
@@ -28,8 +28,8 @@ from gigachad.backends.cpu.builder import Builder
 CACHE_STEP = 32
 STATE = ("keys", "values", "prefix_keys", "prefix_values")
 """Each layer's inputs, which are named `STATE.LAYER`."""
-_STRIP = 16
-_INNER = 128
+STRIP = 16
+INNER = 128
 _UNSEEN = np.float32(-1e30)
 
 
@@ -43,7 +43,7 @@ class Forest(NamedTuple):
 
 
 def _strips(shape: Architecture) -> tuple[int, int]:
-    width = math.gcd(shape.head_dim, _STRIP)
+    width = math.gcd(shape.head_dim, STRIP)
     return shape.head_dim // width, width
 
 
@@ -231,9 +231,9 @@ def _scores(graph: Builder, size: int, query: str, keys: str, *, transposed: boo
     product = partial(graph.op, "com.microsoft.FusedMatMul", transB=1)
     if transposed:
         product = partial(graph.op, "MatMul")
-    if size <= _INNER:
+    if size <= INNER:
         return product(query, keys)
-    widths = [min(_INNER, size - start) for start in range(0, size, _INNER)]
+    widths = [min(INNER, size - start) for start in range(0, size, INNER)]
     queries = graph.split(query, graph.ints(*widths), len(widths))
     parts = graph.split(keys, graph.ints(*widths), len(widths), axis=-2 if transposed else -1)
     return graph.op("Sum", *map(product, queries, parts))

@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 
 from gigachad.backends.chat import opening
+from gigachad.backends.checkpoint import ADAPTER_FILES
 from gigachad.backends.conversions import ABOUT_NAME, converted
 from gigachad.backends.cpu.answer import Answer
 from gigachad.backends.cpu.architecture import Architecture, Floats, read_architecture
@@ -15,6 +16,7 @@ from gigachad.backends.cpu.builder import instruction_set
 from gigachad.backends.cpu.drafting import Drafter
 from gigachad.backends.cpu.graph import check_weights, write_graph
 from gigachad.backends.cpu.likelihood import weigh
+from gigachad.backends.cpu.lora import adapter_feeds
 from gigachad.backends.cpu.network import Cache, Network, Prefix
 from gigachad.backends.cpu.quantise import signed_weights_are_exact
 from gigachad.backends.cpu.weights import Weights
@@ -57,11 +59,13 @@ class CpuBackend(LocalBackend):
 
     @cached_property
     def _parts(self) -> dict[str, str]:
-        parts = self._contents() | {"precision": self.model.precision, "engine": f"cpu {ENGINE}"}
+        engine = f"cpu {ENGINE}{', adaptable' if self._adapter else ''}"
+        parts = self._contents() | {"precision": self.model.precision, "engine": engine}
         return parts | {INSTRUCTION_SET: instruction_set()}
 
     def _describe(self) -> str:
-        check_weights(Weights(self._folder, self._adapter), self._shape)
+        check_weights(Weights(self._folder), self._shape)
+        self._adapter_feeds()
         return super()._describe()
 
     def fingerprint(self) -> dict[str, str]:
@@ -73,10 +77,23 @@ class CpuBackend(LocalBackend):
 
     @cached_property
     def _network(self) -> Network:
-        key = digest([self._parts, signed_weights_are_exact()])
+        base = {name: part for name, part in self._parts.items() if name != "adapter"}
+        key, adapter = digest([base, signed_weights_are_exact()]), self._adapter_feeds()
         about = {"model": self.model.target, "precision": self.model.precision}
-        about |= {"adapter": self.model.adapter or ""}
-        return Network(converted(key, about, self._convert), self._shape)
+        about |= {"adapter": "any" if adapter else ""}
+        return Network(converted(key, about, self._convert), self._shape, adapter)
+
+    def _adapter_feeds(self) -> dict[str, Floats]:
+        if not self._adapter:
+            return {}
+        feeds = adapter_feeds(self._adapter, self._shape)
+        self._require_unchanged()
+        return feeds
+
+    def _require_unchanged(self) -> None:
+        """Otherwise new weights would pass under the old ones' key."""
+        if not self._parts.items() >= self._contents().items():
+            raise BackendError(f"{self._folder}: the model changed during this run; run again")
 
     def _convert(self, folder: Path) -> None:
         def report(layer: int) -> None:
@@ -88,11 +105,10 @@ class CpuBackend(LocalBackend):
 
         sample = self.chat.encode_text(read_text(Path(__file__).with_name("sample.txt")))
         sample = self.chat.readable(sample[:384], self._shape.vocab_size)
-        weights = Weights(self._folder, self._adapter)
-        write_graph(folder, weights, self._shape, self.model.precision, sample, report)
-        # Otherwise the new weights would be kept for good under the old ones' key.
-        if not self._contents().items() <= self._parts.items():
-            raise BackendError(f"{self._folder}: the model changed during this run; run again")
+        weights, precision = Weights(self._folder), self.model.precision
+        adaptable = self._adapter is not None
+        write_graph(folder, weights, self._shape, precision, sample, report, adaptable=adaptable)
+        self._require_unchanged()
 
     def generate(
         self, requests: Sequence[Request], cancel: Event
@@ -210,7 +226,8 @@ class CpuBackend(LocalBackend):
         return self._network.read(ids[prefix.length :], Cache(self._shape), prefix, all_logits=True)
 
     def weight_bytes(self) -> int:
-        files = self._network.folder.iterdir()
+        files = list(self._network.folder.iterdir())
+        files += [self._adapter / ADAPTER_FILES[1]] if self._adapter else []
         return sum(path.stat().st_size for path in files if path.name != ABOUT_NAME)
 
     def close(self) -> None:

@@ -120,11 +120,14 @@ class Builder:
         return outputs
 
 
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(positive_setting("GIGACHAD_THREADS", cores or 1, most=65_536), _MAX_THREADS)
+
+
 def open_session(model: bytes | str) -> Any:
     options = onnxruntime.SessionOptions()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = positive_setting("GIGACHAD_THREADS", cores or 1, most=65_536)
-    options.intra_op_num_threads = min(threads, _MAX_THREADS)
+    options.intra_op_num_threads = thread_count()
     # The graph is already fused by hand, and a rewrite could change the order of additions.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gigachad.backends.cpu import attention
+from gigachad.backends.cpu import attention, lora
 from gigachad.backends.cpu.architecture import Architecture, Floats
 from gigachad.backends.cpu.builder import Builder
+from gigachad.backends.cpu.projections import Part, projections_of
 from gigachad.backends.cpu.quantise import project
 from gigachad.backends.cpu.weights import Weights
 from gigachad.core.errors import BackendError
@@ -24,11 +25,10 @@ class _Layer:
     def __init__(self, weights: Weights, shape: Architecture, index: int) -> None:
         self._weights, self._shape, self._index = weights, shape, index
         self._prefix = f"model.layers.{index}"
-        hidden, inner = shape.hidden_size, shape.intermediate_size
-        queries = shape.num_attention_heads * shape.head_dim
-        keys = shape.num_key_value_heads * shape.head_dim
-        query = self._read("self_attn.q_proj", queries, hidden)
-        scale = shape.query_pre_attn_scalar**-0.5
+        self._linears = {
+            name: np.vstack(list(map(self._read, parts)))
+            for name, parts in projections_of(shape, index).items()
+        }
         self._head_gains: Floats | None = None
         if shape.family.head_norms:
             of_query, of_key = (
@@ -36,36 +36,33 @@ class _Layer:
                 for name in "qk"
             )
             self._head_gains = np.stack(
-                [of_query * scale] * shape.num_attention_heads
+                [of_query * shape.query_pre_attn_scalar**-0.5] * shape.num_attention_heads
                 + [of_key] * shape.num_key_value_heads
             )
-        else:
-            query *= scale
-        key, value = (self._read(f"self_attn.{name}_proj", keys, hidden) for name in "kv")
-        self._linears = {
-            "qkv": np.vstack([query, key, value]),
-            "out": self._read("self_attn.o_proj", hidden, queries),
-            "gate_up": np.vstack(
-                [self._read(f"mlp.{name}_proj", inner, hidden) for name in ("gate", "up")]
-            ),
-            "down": self._read("mlp.down_proj", hidden, inner),
-        }
 
-    def _read(self, name: str, outputs: int, inputs: int) -> Floats:
+    def _read(self, part: Part) -> Floats:
         """The weight, with the bias as one more column."""
-        name = f"{self._prefix}.{name}"
-        bias = np.zeros(outputs, np.float32)
+        name, bias = part.module, np.zeros(part.outputs, np.float32)
         if f"{name}.bias" in self._weights.names:
             if not self._shape.has_bias(name):
                 raise BackendError(
                     f"{self._weights.folder}: the weights hold {name}.bias, but config.json"
                     " declares no such bias"
                 )
-            bias = self._weights.read(f"{name}.bias", (outputs,))
-        return np.column_stack([self._weights.read(f"{name}.weight", (outputs, inputs)), bias])
+            bias = self._weights.read(f"{name}.bias", (part.outputs,))
+        weight = self._weights.read(f"{name}.weight", (part.outputs, part.inputs))
+        both: Floats = np.column_stack([weight, bias])
+        both *= part.scale
+        return both
 
     def add_to(
-        self, graph: Builder, hidden: str, precision: Precision, samples: dict[str, Floats]
+        self,
+        graph: Builder,
+        hidden: str,
+        precision: Precision,
+        samples: dict[str, Floats],
+        *,
+        adaptable: bool = False,
     ) -> tuple[str, dict[str, str]]:
         """Return the layer's output, and the input of each projection."""
         taps: dict[str, str] = {}
@@ -73,8 +70,10 @@ class _Layer:
         def linear(name: str, rows: str) -> str:
             taps[name] = rows
             weight, bias = self._linears[name][:, :-1], self._linears[name][:, -1]
-            rows = project(graph, rows, weight, precision, samples.get(name))
-            return graph.op("Add", rows, graph.constant(bias)) if bias.any() else rows
+            product = project(graph, rows, weight, precision, samples.get(name))
+            if adaptable:
+                product = graph.op("Add", product, lora.change(graph, rows, self._index, name))
+            return graph.op("Add", product, graph.constant(bias)) if bias.any() else product
 
         def norm(name: str, rows: str) -> str:
             return _norm(graph, self._weights, self._shape, f"{self._prefix}.{name}", rows)
@@ -142,6 +141,8 @@ def write_graph(
     precision: Precision,
     sample_ids: list[int],
     report: Callable[[int], None],
+    *,
+    adaptable: bool,
 ) -> None:
     """Convert a layer at a time. `sample_ids` is ordinary text, to see typical activations on."""
     table_shape = (shape.vocab_size, shape.hidden_size)
@@ -163,7 +164,7 @@ def write_graph(
             report(index)
             layer = _Layer(weights, shape, index)
             sample, seen = (sample, {}) if precision == "fp32" else layer.observe(sample)
-            hidden, _ = layer.add_to(graph, hidden, precision, seen)
+            hidden, _ = layer.add_to(graph, hidden, precision, seen, adaptable=adaptable)
 
         hidden = graph.op("Gather", hidden, graph.input("wanted", 1, np.int64))
         hidden = _norm(graph, weights, shape, "model.norm", hidden)

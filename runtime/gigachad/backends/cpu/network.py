@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gigachad.backends.cpu import attention
 from gigachad.backends.cpu.architecture import Architecture, Floats
-from gigachad.backends.cpu.builder import open_session
+from gigachad.backends.cpu.builder import open_session, thread_count
 from gigachad.backends.cpu.graph import EMBEDDINGS_NAME, GRAPH_NAME
 from gigachad.core.errors import BackendError
 
 CHUNK_TOKENS = 256
 """How much of a long prompt is read in one step, which bounds memory and the wait to cancel."""
 LONG = 2 * CHUNK_TOKENS
+_SESSIONS: WeakValueDictionary[tuple[Path, int], Any] = WeakValueDictionary()
 
 
 class Cache:
@@ -61,10 +64,14 @@ class Prefix:
 
 
 class Network:
-    def __init__(self, folder: Path, shape: Architecture) -> None:
-        self.folder, self.shape = folder, shape
+    """Those of one folder share its weights in memory, and differ only in `adapter`."""
+
+    def __init__(self, folder: Path, shape: Architecture, adapter: dict[str, Floats]) -> None:
+        self.folder, self.shape, self._adapter = folder, shape, adapter
         try:
-            self._session = open_session(str(folder / GRAPH_NAME))
+            key = folder, thread_count()
+            self._session = _SESSIONS.get(key) or open_session(str(folder / GRAPH_NAME))
+            _SESSIONS[key] = self._session
             self._embeddings = np.load(folder / EMBEDDINGS_NAME, mmap_mode="r")
         except Exception as error:
             raise BackendError(
@@ -99,7 +106,7 @@ class Network:
         feeds["wanted"] = np.asarray(wanted, np.int64)
         feeds |= zip(self._prefix_names, prefix.arrays, strict=True)
         binding = self._session.io_binding()
-        for name, array in feeds.items():
+        for name, array in (feeds | self._adapter).items():
             binding.bind_cpu_input(name, array)
         for name, array in zip(self._cache_names, cache.arrays, strict=True):
             memory = ("cpu", 0, np.float32, (slots, *array.shape[1:]), array.ctypes.data)

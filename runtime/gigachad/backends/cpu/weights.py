@@ -1,12 +1,11 @@
-"""Reading a checkpoint's tensors one at a time, with a LoRA adapter merged in."""
+"""Reading a checkpoint's tensors one at a time."""
 
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, which safetensors then reads.
 import numpy as np
 
-from gigachad.backends.adapter import half_names, read_adapter
-from gigachad.backends.checkpoint import ADAPTER_FILES, open_shard, tensor_places, weight_files
+from gigachad.backends.checkpoint import open_shard, tensor_places, weight_files
 from gigachad.backends.cpu.architecture import Floats
 from gigachad.core.errors import BackendError
 
@@ -37,43 +36,19 @@ class Tensors:
         return tensor
 
 
-def _text_name(name: str) -> str:
+def text_name(name: str) -> str:
     """A checkpoint that also sees images keeps its text model one level down."""
     return name.removeprefix("language_model.").replace("model.language_model.", "model.")
 
 
 class Weights(Tensors):
-    def __init__(self, folder: Path, adapter: Path | None) -> None:
+    def __init__(self, folder: Path) -> None:
         super().__init__(weight_files(folder))
-        self._stored = {_text_name(name): name for name in self._files}
-        text = {name for name in self.names if name.startswith("model.layers.")}
-        self._adapter = _Lora(adapter, text) if adapter else None
+        self._stored = {text_name(name): name for name in self._files}
 
     @property
     def names(self) -> set[str]:
         return set(self._stored)
 
     def read(self, name: str, shape: tuple[int, ...] | None = None) -> Floats:
-        tensor = super().read(self._stored.get(name, name), shape)
-        return (
-            self._adapter.merge(name.removesuffix(".weight"), tensor) if self._adapter else tensor
-        )
-
-
-class _Lora:
-    def __init__(self, folder: Path, base_names: set[str]) -> None:
-        self._folder = folder
-        self._modules = {_text_name(name): (name, s) for name, s in read_adapter(folder).items()}
-        self._tensors = Tensors([folder / ADAPTER_FILES[1]])
-        for module in self._modules:
-            if not module.endswith("_proj") or f"{module}.weight" not in base_names:
-                raise BackendError(f"{folder}: {module} is not LoRA on a projection of this model")
-
-    def merge(self, module: str, weight: Floats) -> Floats:
-        if module not in self._modules:
-            return weight
-        stored, scale = self._modules[module]
-        down, up = (self._tensors.read(name).astype(np.float64) for name in half_names(stored))
-        if (len(up), down.shape[1]) != weight.shape:
-            raise BackendError(f"{self._folder}: {module} was trained for a model of another size")
-        return np.asarray(weight + scale * (up @ down), np.float32)
+        return super().read(self._stored.get(name, name), shape)
