@@ -1,6 +1,6 @@
 """What quantising and pruning cost the 360M: the table that ends docs/tutorial.md.
 
-    python benchmarks/compression_table.py DATA [--only invoices|mmlu|timings] [--mmlu-rows N] [--out DIR]
+    python benchmarks/compression_table.py DATA [--only PART] [--mmlu-rows N] [--out DIR]
     python benchmarks/compression_table.py --check
 
 DATA holds gatsby.txt and mmlu/. Each part updates reports/evidence/compression.json, and the
