@@ -7,7 +7,7 @@ SUITES := ariz ariz100 organs rescue anchor acceptance identity
 RECORDING := reports/runs/baselines
 INSTALL := $(BIN)/python -m pip install --quiet --only-binary :all: --constraint constraints.txt
 
-.PHONY: install ariz test lint baselines
+.PHONY: install ariz test lint baselines adapters
 
 install: $(VENV)/.installed
 
@@ -32,6 +32,21 @@ lint: $(VENV)/.tested
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+# An interrupted run resumes. To train one again, delete its folder first.
+adapters: adapters/ariz/training.json adapters/wound/training.json
+
+$(VENV)/.training: $(VENV)/.installed
+	$(INSTALL) --editable '.[prune,train]'
+	touch $@
+
+adapters/ariz/training.json: | $(VENV)/.training
+	$(BIN)/gigachad train ariz $(@D) --data adapters/data/ariz.jsonl --suite ariz100 \
+		--profile trained
+
+adapters/wound/training.json: | adapters/ariz/training.json
+	$(BIN)/gigachad train wound $(@D) --data adapters/data/wound.jsonl --suite ariz100 \
+		--profile trained_wound --from adapters/ariz --steps 24 --learning-rate 0.0002
 
 baselines: install
 	set -e; for profile in $(PROFILES); do for suite in $(SUITES); do \

@@ -3,8 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from gigachad import load_config
 from gigachad.core.records import Check
 from gigachad.core.task import Task
+from gigachad.core.verdict import PASS
+from gigachad.pipeline.suites import load_suite
 from stored_runs import BROKEN, GOOD, REJECTED, WRONG, Run, declare, project, write_rows
 
 APPLES = Task("A crate holds two apples and a basket holds three more. How many?", "a", "sums")
@@ -64,7 +67,7 @@ def test_one_failure_gives_one_row(gigachad):
 
 
 def test_only_fixes_that_really_pass(gigachad):
-    keyed = Task("0 + 5", "keyed", "sums", expected={"total": 5})
+    keyed = Task("0 + 5", "keyed", "sums")
     with Run("run", [keyed], runs=6, scored=False) as run:
         run.repaired(keyed, fixed=WRONG, ok=False)
         run.repaired(keyed, fixed="a lenient verifier passed this", run=1)
@@ -82,6 +85,40 @@ def test_only_fixes_that_really_pass(gigachad):
         "1: not valid Uni",
     ):
         assert f"Left out {cause}" in ran.err
+
+
+def test_a_key_mends_what_no_stage_did_and_what_only_the_key_found(gigachad):
+    tasks = [Task(f"{n} + {5 - n}", f"t{n}", "sums", expected={"total": 5}) for n in range(4)]
+    tasks.append(Task("What is it?", "unwritable", "sums", expected="five"))
+    with Run("run", tasks, scored=False) as run:
+        run.answered(tasks[0], BROKEN, ok=False)
+        run.answered(tasks[1], WRONG, ok=False, verdict=PASS)
+        run.repaired(tasks[2], fixed=WRONG, ok=False)
+        run.answered(tasks[3])
+        run.answered(tasks[4], WRONG, ok=False, verdict=PASS)
+    ran = gigachad("pairs", "run")
+    assert [(row["fixed"], row["fixed_by"]) for row in rows(ran)] == [(GOOD, "key")] * 3
+    assert rows(ran)[1]["reason"] == "the answer is wrong"
+    assert "from 4 failed answers" in ran.err
+    assert "Left out 1: the key fails the organ's check" in ran.err
+
+
+def test_failures_become_a_suite_of_recorded_answers(gigachad):
+    keyed = Task("2 + 3", "keyed", "sums", expected={"total": 5})
+    with Run("run", [APPLES, keyed, TRAINS], runs=2) as run:
+        run.repaired(APPLES)
+        run.repaired(APPLES, broken="five", run=1)
+        run.step(keyed, "organ", '{"total', REJECTED, finish_reason="length")
+        run.answered(keyed, WRONG, ok=False, verdict=PASS, run=1)
+        run.answered(TRAINS)
+    ran = gigachad("failures", "run", "--out", "rescue.jsonl")
+    assert ran.err.count("Left out 1: ") == 2
+    declare(ran.out)
+    config = load_config()
+    assert config.suites["rescue"].recorded_answers
+    found = [(t.output, t.expected, t.get("finish_reason")) for t in load_suite(config, "rescue")]
+    assert found == [(BROKEN, None, "stop"), ('{"total', {"total": 5}, "length")]
+    assert gigachad("failures", "run", "--out", "rescue.jsonl").status == 2
 
 
 def test_tasks_that_the_project_scores_are_left_out(gigachad):

@@ -20,6 +20,8 @@ COMMANDS = {
     "report": "write a run's HTML report",
     "traffic": "show which organs fired, and which never did",
     "ledger": "write the truth ledger from declared claims",
+    "train": "train a LoRA adapter for an organ or the wound, and compare it with its base",
+    "failures": "make a trace's failed answers into a suite that tests their repair",
     "pairs": "export (broken, reason, fixed) training rows",
     "overlap": "find scored tasks in a training file",
     "anchor": "freeze tasks that results agree are solved as a must-pass suite",

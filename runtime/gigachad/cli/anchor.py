@@ -1,15 +1,11 @@
 """`gigachad anchor`."""
 
-import json
-import os
 from argparse import ArgumentParser, Namespace
-from itertools import count
 from pathlib import Path
 
-from gigachad.config import CONFIG_NAME, load_config
+from gigachad.cli.new_suite import declaration, require_json_lines
+from gigachad.config import load_config
 from gigachad.core.errors import GigachadError
-from gigachad.core.settings import Config
-from gigachad.core.terminal import printable
 from gigachad.results.wording import plural
 from gigachad.tools.history.anchor import always_solved, task_file
 from gigachad.tools.history.cases import find_results
@@ -33,8 +29,7 @@ def main(arguments: Namespace) -> int:
     config, wanted = load_config(), arguments.count
     if wanted is not None and wanted < 1:
         raise GigachadError("--count must be at least 1")
-    if arguments.out.suffix.lower() != ".jsonl":
-        raise GigachadError(f"{arguments.out}: an anchor is JSON Lines; end its name in .jsonl")
+    require_json_lines(arguments.out)
     paths = find_results(*arguments.results)
     found = always_solved(paths, arguments.suite)
     summary = (
@@ -48,27 +43,5 @@ def main(arguments: Namespace) -> int:
     note(f"Froze {plural(len(tasks), 'task')} in {arguments.out}: {summary}.")
     if len(paths) == 1:
         note("One result gives no margin: add one from another precision, seed or machine.")
-    print(printable(_declaration(config, arguments.out)))
+    print(declaration(config, arguments.out, "anchor", ["must_pass = true"]))
     return 0
-
-
-def _declaration(config: Config, out: Path) -> str:
-    """TOML to append, under a name that no other suite has."""
-    place = out.resolve()
-    taken = {
-        name
-        for name, suite in config.suites.items()
-        if suite.tasks is None or (config.root / suite.tasks).resolve() != place
-    }
-    names = (f"anchor_{number}" if number > 1 else "anchor" for number in count(1))
-    name = next(name for name in names if name not in taken)
-    relative = Path(os.path.relpath(place, config.root.resolve())).as_posix()
-    return (
-        f"\n# Add this to {CONFIG_NAME}, and run it from a test file with:\n"
-        f"#   @pytest.mark.{name}\n"
-        f"#   def test_{name}(outcome): outcome.check()\n"
-        f"# Then record its baseline with: pytest -m {name} --gigachad-update\n"
-        f"[suites.{name}]\n"
-        f"tasks = {json.dumps(relative, ensure_ascii=False)}\n"
-        "must_pass = true"
-    )

@@ -17,7 +17,7 @@ from gigachad.core.files import read_text
 from gigachad.core.model import Options
 from gigachad.core.organ import Organ
 from gigachad.core.secrets import redacted
-from gigachad.core.settings import Config, Gates, Profile, Repair, Suite
+from gigachad.core.settings import Config, Gates, Profile, Repair, Suite, Tuning
 
 CONFIG_NAME = "gigachad.toml"
 _SECTIONS: dict[str, type[Struct]] = {
@@ -113,6 +113,9 @@ def _own_tables(section: str, declared: object) -> Table:
         if not isinstance(table, dict):
             raise Fault((section, name), f"expected a table; put it under [{section}.NAME]")
         check_keys(table, _SECTIONS[section], (section, name))
+        if section == "profiles" and isinstance(tuned := table.get("organs"), dict):
+            for organ, tuning in tuned.items():
+                check_keys(tuning, Tuning, (section, name, "organs", organ))
     return declared
 
 

@@ -26,6 +26,8 @@ def check_references(config: Config) -> None:
         for excused in profile.known_failures.keys() - config.suites.keys():
             keys = ("profiles", name, "known_failures", excused)
             raise Fault(keys, unknown("suite", excused, config.suites))
+        for tuned in profile.organs.keys() - config.organs.keys():
+            raise Fault(("profiles", name, "organs", tuned), unknown("organ", tuned, config.organs))
     for spec, options in config.models.items():
         _check_spec(spec, ("models", spec))
         if not re.fullmatch(r"(?:[A-Z_][A-Z0-9_]*)?", options.key_variable or ""):

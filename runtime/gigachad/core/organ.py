@@ -76,6 +76,8 @@ class Organ(Struct, frozen=True, kw_only=True):
     """By a verdict's code, what the wound is told. A route's add to the wound's own."""
     repair_schema: Any = None
     """A tighter schema for the wound to decode under. By default, `schema` with bounds added."""
+    keep_fields: bool = True
+    """Of the wound: it keeps the fields that passed the check, and writes only the others."""
     match: str | None = None
     """A regular expression that sends matching text to this route."""
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 from gigachad.core.errors import GigachadError, unknown
 from gigachad.core.model import Options, Precision
@@ -14,12 +15,24 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Growth = Annotated[float, Meta(ge=0)]
 
 
+class Tuning(Struct, frozen=True, kw_only=True):
+    """The keys of an organ that a profile may set, since they go with its weights."""
+
+    adapter: str | None = None
+    prompt: str | None = None
+    examples: tuple[()] | None = None
+    """A trained organ may do without them."""
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    keep_fields: bool | None = None
+
+
 class Profile(Struct, frozen=True, kw_only=True):
     model: str
     fallback: str = "none"
     precision: Precision = "int8"
     known_failures: dict[str, tuple[str, ...]] = {}
     """By suite, the ids of must-pass cases that these models cannot hold."""
+    organs: dict[str, Tuning] = {}
 
 
 class Suite(Struct, frozen=True, kw_only=True):
@@ -102,6 +115,22 @@ class Config(Struct, frozen=True, kw_only=True):
     def writing_routes(self) -> list[str]:
         """Those whose model writes the answer, and does not choose it."""
         return [name for name in self.routes if not self.organs[name].choose]
+
+    def under(self, name: str) -> "Config":
+        """With that profile's settings written into the organs."""
+        profile = self.profiles.get(name)
+        if profile is None or not profile.organs:
+            return self
+        organs = dict(self.organs)
+        for organ, tuning in profile.organs.items():
+            given = {key: value for key, value in asdict(tuning).items() if value is not None}
+            organs[organ] = replace(organs[organ], **given)
+        return replace(
+            self,
+            profiles=self.profiles | {name: replace(profile, organs={})},
+            organs=organs,
+            helpers=self.helpers | {n: organs[n] for n in self.helpers if organs[n].helper},
+        )
 
     def route(self, name: str) -> Organ:
         organ = self.organs.get(name)

@@ -37,6 +37,7 @@ def declared_parts(config: Config, plan: Plan, routes: Sequence[Organ]) -> dict[
         prompt += [part for part in (organ.chat_options, organ.tools, organ.choose) if part]
         parts[f"{organ.name}.prompt"] = digest(prompt)
         schemas = [organ.constrain and organ.schema, organ.repair_schema]
+        schemas += [] if organ.keep_fields else ["whole"]
         parts[f"{organ.name}.decoding"] = digest([organ.decoding, repr(schemas)])
         if not organ.helper:
             parts |= examiner.fingerprint(organ, plan.tasks)

@@ -48,13 +48,14 @@ def options_for(config: Config, profile: str, spec: str, *beside: str | None) ->
 
 class Models:
     def __init__(self, config: Config, overrides: Overrides) -> None:
-        self.config, self._overrides = config, overrides
+        self._overrides = overrides
         for name in ("profile", "model", "fallback"):
             if getattr(overrides, name) == "":  # Such as an unset variable in a script.
                 raise GigachadError(f"the {name} is empty; name one, or leave the option out")
         self.profile_name = overrides.profile or config.profile
         if self.profile_name not in config.profiles:
             raise GigachadError(unknown("profile", self.profile_name, config.profiles))
+        self.config = config = config.under(self.profile_name)
         for name in overrides.adapters.keys() - config.organs.keys():
             raise GigachadError(unknown("organ", name, config.organs))
         self.profile = profile = config.profiles[self.profile_name]

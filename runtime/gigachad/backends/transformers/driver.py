@@ -7,6 +7,11 @@ from typing import Any
 _LOCAL_ATTENTION = ("sliding_window", "window_size", "attention_chunk_size")
 
 
+def cache_name(model: Any) -> str:
+    """transformers is renaming this argument, model by model."""
+    return "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+
+
 class Driver:
     def __init__(self, model: Any, context: int) -> None:
         self._model, self._context = model, context
@@ -14,7 +19,7 @@ class Driver:
         self._takes = inspect.signature(model.forward).parameters
         # Any other model would count the padding as text.
         self._pads = "attention_mask" in self._takes and "position_ids" in self._takes
-        self._cache_name = "cache" if "cache" in self._takes else "past_key_values"
+        self._cache_name = cache_name(model)
         self._shares = self._pads and self._attends_to_all()
         self._on_cuda = model.device.type == "cuda"
 

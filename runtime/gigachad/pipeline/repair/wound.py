@@ -6,37 +6,19 @@ under a bounded schema, and lets the verifier choose.
 """
 
 import json
-import re
 from contextlib import suppress
-from typing import Any
 
 from msgspec.structs import replace
 
 from gigachad.core.errors import Refusal
-from gigachad.core.organ import Organ
 from gigachad.core.records import Node
 from gigachad.core.request import Request
-from gigachad.core.task import Task
 from gigachad.core.verdict import Verdict
 from gigachad.parsing.repair import repair_json
-from gigachad.parsing.salvage import salvage_members
 from gigachad.pipeline.repair import schemas
+from gigachad.pipeline.repair.brief import Brief, helper_turn
 from gigachad.pipeline.scheduler import Asking
 from gigachad.pipeline.steps import StepTaker
-
-
-def helper_turn(
-    helper: Organ, route: Organ, task: Task, output: str, verdict: Verdict, diagnosis: str
-) -> str:
-    """A helper organ's template, filled in one pass so that no slot is filled twice."""
-    slots = {
-        "input": route.user_turn(task),
-        "prompt": helper.prompt,
-        "output": output,
-        "reason": verdict.reason,
-        "diagnosis": diagnosis,
-    }
-    return re.sub(r"\{(\w+)\}", lambda slot: slots.get(slot[1], slot[0]), helper.template).strip()
 
 
 def heal(case: StepTaker, failed: Node) -> Asking[None]:
@@ -48,17 +30,15 @@ class _Wound:
         self._case, self._subject, self._failed = case, case.subject, failed
         self._config = case.subject.models.config
         self._route, self._organ = case.subject.organ, self._config.helpers["wound"]
-        self._schema: schemas.Schema | None = None
-        if self._route.answer == "json":
-            self._schema = self._route.repair_schema or schemas.bounded(
-                self._route.schema, len(self._subject.task.input)
-            )
-        self._kept: dict[str, Any] = {}
+        self._brief = Brief(
+            self._organ, self._route, self._subject.task, failed.output, self._subject.check
+        )
+        self._schema = self._brief.schema
 
     def heal(self) -> Asking[None]:
         case = self._case
         assert self._failed.verdict is not None
-        verdict = self._keep_sound_fields(self._failed.output, self._failed.verdict)
+        verdict = self._brief.keep_sound_fields(self._failed.output, self._failed.verdict)
         parents: tuple[str, ...] = (case.nodes[-1].id,)
         advice = None
         if self._config.repair.critic:
@@ -68,7 +48,7 @@ class _Wound:
         best = case.step("wound", "wound", "wound", parents, self._failed.output)
         best = replace(best, verdict=self._failed.verdict)
         for number, count in enumerate(self._config.repair.candidates):
-            request = self._request(verdict, advice or self._diagnosis(verdict))
+            request = self._brief.request(verdict, advice)
             requests = {f"draft.{number}.{index}": request for index in range(count)}
             drafts = yield from case.ask("draft", model, requests, parents, self._judged)
             chosen = min(drafts, key=_distance)
@@ -78,45 +58,8 @@ class _Wound:
             best = replace(best, verdict=chosen.verdict)
             if chosen.verdict.ok:
                 break
-            verdict = self._keep_sound_fields(best.output, chosen.verdict)
+            verdict = self._brief.keep_sound_fields(best.output, chosen.verdict)
         case.record(case.settled(best, last=True))
-
-    def _keep_sound_fields(self, output: str, verdict: Verdict) -> Verdict:
-        """Returns the verdict that says most about what is still wrong."""
-        self._kept = {}
-        if not self._schema or not (members := salvage_members(output)):
-            return verdict
-        if not verdict.fields:
-            salvaged = self._subject.check(json.dumps(members, ensure_ascii=False))
-            verdict = salvaged if salvaged.fields else verdict
-        if verdict.fields:
-            names = self._schema.get("properties", ())
-            self._kept = {n: members[n] for n in names if n in members and n not in verdict.fields}
-        return verdict
-
-    def _diagnosis(self, verdict: Verdict) -> str:
-        """Other reasons quote the rejected text. For code they give the error or failed example."""
-        advice = (self._organ.diagnoses | self._route.diagnoses).get(verdict.code, verdict.reason)
-        if self._route.answer == "code":
-            return f"An earlier attempt failed: {verdict.reason}. {advice}"
-        return advice
-
-    def _request(self, verdict: Verdict, diagnosis: str) -> Request:
-        task = self._subject.task
-        turn = helper_turn(self._organ, self._route, task, self._failed.output, verdict, diagnosis)
-        return Request(
-            organ="wound",
-            task=task.input,
-            messages=self._route.messages(turn, task),
-            tools=[] if self._schema else self._route.tools_for(task),
-            schema=self._schema and schemas.keeping(self._schema, self._kept),
-            template_options=self._route.chat_options | self._organ.chat_options,
-            decoding=replace(
-                self._organ.decoding,
-                max_tokens=max(self._organ.max_tokens, self._route.max_tokens),
-                stop=self._organ.stop or self._route.stop,
-            ),
-        )
 
     def _assembled(self, draft: Node) -> str:
         """The draft through the shim, with the kept fields that it was not asked to repeat."""
@@ -124,7 +67,9 @@ class _Wound:
             with suppress(Refusal):
                 value = repair_json(draft.output, self._route.schema)
                 if isinstance(value, dict):
-                    value |= {name: kept for name, kept in self._kept.items() if name not in value}
+                    value |= {
+                        name: kept for name, kept in self._brief.kept.items() if name not in value
+                    }
                 return json.dumps(value, ensure_ascii=False)
         return draft.output
 
@@ -146,7 +91,7 @@ class _Wound:
         cut: list[str] = []
         if isinstance(value, dict):
             written = self._schema.get("properties", {})
-            for name in value.keys() - self._kept.keys():
+            for name in value.keys() - self._brief.kept.keys():
                 # A field that only refers to its schema may have any of the limits.
                 own = schemas.own_limits(written.get(name, {}), self._route.schema)
                 if schemas.is_cut(value[name], own or limits):

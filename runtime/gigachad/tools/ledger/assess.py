@@ -102,8 +102,9 @@ class Assessor:
             entry.supported_as = Standing.SURGERY if evidence.is_surgery else Standing.RUNTIME
         stale = stale_benchmark_parts(self._config, evidence.parts) if evidence.parts else []
         for scores in evidence.suites:
-            stale += stale_suite_parts(self._config, scores, self._tasks(entry, scores))
-            stale += self._changed_models(Path(entry.claim.evidence).parent.name, scores)
+            profile, tasks = Path(entry.claim.evidence).parent.name, self._tasks(entry, scores)
+            stale += stale_suite_parts(self._config.under(profile), scores, tasks)
+            stale += self._changed_models(profile, scores)
         if stale:
             entry.doubts.append(f"stale: {', '.join(dict.fromkeys(stale))} changed")
         judged = evidence.names_a_model and not evidence.is_surgery

@@ -176,6 +176,7 @@ def _variant(
     copies: dict[str, str] | None = None,
 ) -> Variant:
     models = VariantModels(config, overrides, copies or {})
+    config = models.config
     routes = [organ for organ in organs_of(config, plan).values() if not organ.fallback_only]
     answering = tuple(dict.fromkeys(map(models.model_for, routes)))
     helping = {models.model_for(h, route) for h in helpers_of(config, plan) for route in routes}

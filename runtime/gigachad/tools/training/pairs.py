@@ -11,12 +11,16 @@ from gigachad.core.request import Message
 from gigachad.core.settings import Config
 from gigachad.core.task import Task
 from gigachad.core.trace import read_trace
+from gigachad.core.verdict import Verdict
 from gigachad.tools.history.cases import TracedCase, cases
 from gigachad.tools.history.judging import Judge
 from gigachad.tools.training.copies import CopyFinder
 from gigachad.tools.training.scored import ScoredTasks
+from gigachad.tools.training.targets import NoTarget, target_of
 
 Format = Literal["repair", "answer", "preference"]
+WRONG = Verdict(False, "rejected", "the answer is wrong")
+"""Stands for a scorer's verdict, whose reason would give the key away."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -68,7 +72,7 @@ class Harvest:
     ) -> None:
         self.left_out: Counter[str] = Counter()
         self.pairs: list[Pair] = []
-        self._config = config
+        self._config, self._judge = config, Judge(config)
         scored, found = ScoredTasks(), []
         for trace in map(read_trace, paths):
             found += [pair for case in cases(trace) if (pair := self._pair(case))]
@@ -83,27 +87,41 @@ class Harvest:
 
     def _pair(self, case: TracedCase) -> Pair | None:
         first, result, task = case.node("organ"), case.result, case.task
-        if first is None or first.verdict is None or first.verdict.ok:
+        if first is None or first.verdict is None:
             return None
-        if result is None or result.error or case.fix is None:
-            self.left_out["never fixed"] += 1
-        elif not result.ok or result.leaks or case.failed_check:
-            self.left_out["the fix failed the answer key or a check"] += 1
-        elif task is None:
+        if first.verdict.ok and (result is None or result.error or result.organ_ok):
+            return None
+        if task is None:
             self.left_out["the trace does not hold the task"] += 1
-        else:
-            return Pair(
-                task=task,
-                suite=result.suite,
-                task_id=result.task_id,
-                route=result.route,
-                prompt=first.prompt or self._prompt(result.route, task),
-                broken=first.output,
-                reason=first.verdict.reason,
-                fixed=result.final,
-                fixed_by=case.fix.stage,
-            )
-        return None
+            return None
+        try:
+            fixed, fixed_by = self._fix(case, task)
+        except NoTarget as cause:
+            self.left_out[str(cause)] += 1
+            return None
+        return Pair(
+            task=task,
+            suite=first.suite,
+            task_id=first.task_id,
+            route=first.route,
+            prompt=first.prompt or self._prompt(first.route, task),
+            broken=first.output,
+            reason=(WRONG if first.verdict.ok else first.verdict).reason,
+            fixed=fixed,
+            fixed_by=fixed_by,
+        )
+
+    def _fix(self, case: TracedCase, task: Task) -> tuple[str, str]:
+        """A later stage's answer, or failing that the key."""
+        result, cause = case.result, "never fixed"
+        if result and not result.error and case.fix:
+            if result.ok and not (result.leaks or case.failed_check):
+                return result.final, case.fix.stage
+            cause = "the fix failed the answer key or a check"
+        if task.expected is None or task.route not in self._config.writing_routes:
+            raise NoTarget(cause)
+        organ, suite = self._config.route(task.route), case.nodes[0].suite
+        return target_of(organ, task, suite, self._judge), "key"
 
     def _prompt(self, route: str, task: Task) -> list[Message]:
         """For a recorded answer, which comes without one."""
@@ -111,7 +129,7 @@ class Harvest:
         return organ.request(task).messages if organ else [_turn("user", task.input)]
 
     def _sift(self, found: list[Pair], form: Format, scored: ScoredTasks) -> None:
-        finder, judge = CopyFinder(scored.ids), Judge(self._config)
+        finder, judge = CopyFinder(scored.ids), self._judge
         seen = set()
         for pair in found:
             # One target a prompt: sampled fixes of one failure would outweigh other tasks.
