@@ -40,7 +40,7 @@ def read_pairs(count: int) -> Pairs:
 def ours(pairs: Pairs, size: int) -> Any:
     entailment.loaded().forget()
     batches = (pairs[start : start + size] for start in range(0, len(pairs), size))
-    return np.concatenate([entailment.relations(batch) for batch in batches])
+    return np.concatenate([entailment.loaded().relations(batch) for batch in batches])
 
 
 def theirs(model: Any, tokenizer: Any, pairs: Pairs, size: int) -> Any:

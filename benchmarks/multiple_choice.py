@@ -36,7 +36,7 @@ def run_ours(model: str, file: Path, out: Path, precision: str) -> float:
     options = {"model": f"cpu:{model}", "precision": precision, "tasks": f"mmlu={file.absolute()}"}
     options |= {"out": str(out.absolute()), "baselines": str(out.absolute() / "baselines")}
     command = [sys.executable, "-m", "pytest", "-q", "-m", "mmlu", "--gigachad-update"]
-    command += [f"--gigachad-{name}={value}" for name, value in options.items()]
+    command += ["--gigachad-fresh", *(f"--gigachad-{n}={v}" for n, v in options.items())]
     started = time.perf_counter()
     ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     if ended.returncode:

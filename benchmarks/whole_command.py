@@ -21,7 +21,7 @@ def time_ariz(model: str, tasks: Sequence[Task], runs: int = 1) -> tuple[float, 
         options = {"model": model, "fallback": "none", "policy": "organ_only", "runs": runs}
         options |= {"tasks": f"ariz={file}", "out": out, "baselines": Path(scratch, "baselines")}
         command = [sys.executable, "-m", "pytest", "-q", "-m", "ariz", "--gigachad-update"]
-        command += [f"--gigachad-{name}={value}" for name, value in options.items()]
+        command += ["--gigachad-fresh", *(f"--gigachad-{n}={v}" for n, v in options.items())]
         started = time.perf_counter()
         ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
         seconds = time.perf_counter() - started

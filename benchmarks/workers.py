@@ -37,6 +37,7 @@ def resident_bytes(session: int) -> int:
 def measure(options: list[str]) -> tuple[float, float]:
     with TemporaryDirectory() as out:
         command = [sys.executable, "-m", "pytest", "-m", "ariz", f"--gigachad-out={out}", *options]
+        command.append("--gigachad-fresh")
         started, peak = time.perf_counter(), 0
         run = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, start_new_session=True)
         while run.poll() is None:

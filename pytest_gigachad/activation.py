@@ -6,6 +6,7 @@ from typing import Any
 import pytest
 
 from gigachad.config import load_config
+from gigachad.core.folders import FRESH
 from pytest_gigachad import fixtures
 from pytest_gigachad.cases import Cases
 from pytest_gigachad.collection import Collection
@@ -27,6 +28,10 @@ _MARKERS = {
 def activate(config: pytest.Config, root: Path, typed: dict[str, Any]) -> None:
     with usage_errors():
         options = Options.read(config, load_config(root), typed)
+    if typed.get("fresh"):  # A variable, since scorers run in any process and know no options.
+        patch = pytest.MonkeyPatch()
+        patch.setenv(FRESH, "1")
+        config.add_cleanup(patch.undo)
     suites = dict.fromkeys(options.project.suites, "a gigachad suite; loads a model")
     for name, purpose in (suites | _MARKERS).items():
         config.addinivalue_line("markers", f"{name}: {purpose}")

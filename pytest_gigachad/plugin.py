@@ -31,6 +31,7 @@ _OPTIONS: dict[str, dict[str, object]] = {
     "baselines": {"metavar": "DIR", "help": "where baselines are (default: baselines/)"},
     "update": {"action": "store_true", "help": "record this result as the baseline"},
     "out": {"metavar": "DIR", "help": "where results go (default: a new one in reports/runs/)"},
+    "fresh": {"action": "store_true", "help": "use no answer or score from an earlier run"},
     "resume": {"action": "store_true", "help": "continue an unfinished run in --gigachad-out"},
 }
 

@@ -73,6 +73,7 @@ class Session:
             for suite in options.project.suites  # So that the order of the tests changes nothing.
             if suite in selection.runs
         ]
+        gates = map(options.project.gates.get, [*selection.runs, *selection.rosters])
         claim = cache(lambda: self._open.enter_context(closing(ResultsFolder(options.out))))
         runner = Runner(
             options.models,
@@ -80,6 +81,7 @@ class Session:
             lambda: claim().trace,
             seed=options.seed,
             resume=options.resume,
+            reuse=not any(limits.max_time_growth is not None for limits in gates if limits),
             cancel=self.cancel,
         )
         self._open.enter_context(closing(runner))
@@ -158,14 +160,17 @@ class Session:
         )
         conclusion = conclude(writer.trace, judge, self._further_gates)
         conclusion.summary["resumed_completions"] = runner.reused
+        stored = runner.stored
+        conclusion.summary["stored_completions"] = stored.reused if stored else 0
         writer.write(conclusion.judgement)
         self._last_failed.note(conclusion.judgement.gates)
         self._terminal.report_gates(session, conclusion.judgement.gates)
         out = os.path.relpath(folder.path, self._config.invocation_params.dir)
         resumed = f"resumed: {runner.reused:,} completions reused from an unfinished run\n"
-        self._terminal.show(
-            writer.trace, conclusion.text, resumed * options.resume + f"results: {out}"
-        )
+        ending = resumed * options.resume
+        if stored and stored.storable:
+            ending += f"{stored.reused:,} of {stored.storable:,} answers reused from earlier runs\n"
+        self._terminal.show(writer.trace, conclusion.text, f"{ending}results: {out}")
         folder.write(writer.trace, conclusion)
         self._config.hook.pytest_gigachad_summary(summary=conclusion.summary)
 

@@ -59,6 +59,13 @@ class Backend:
         """What decides the text, by part: `weights`, `tokenizer`, `chat_template` and so on."""
         return {"weights": UNVERIFIED}
 
+    def exact_identity(self) -> str | None:
+        """A hash of all else that decides a request's completion, which is then kept between runs.
+
+        Only a backend that is repeatable and batch-invariant to the bit may give one.
+        """
+        return None
+
     def answer(self, request: Request) -> Completion:
         raise BackendError(f"{type(self).__name__} defines neither `answer` nor `generate`")
 

@@ -29,7 +29,7 @@ COMMANDS = {
     "perplexity": "measure a model's perplexity on a text",
     "init": "write a working project",
     "doctor": "say what this machine can run",
-    "cache": "list or clear converted models",
+    "cache": "list or clear converted models and stored answers",
 }
 
 

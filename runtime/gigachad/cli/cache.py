@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from gigachad.backends.checkpoint import read_json
 from gigachad.backends.conversions import ABOUT_NAME, conversions_folder
+from gigachad.backends.store import store
 from gigachad.core.errors import GigachadError
 from gigachad.core.terminal import printable
 
@@ -48,6 +49,11 @@ def _list_or_clear(arguments: Namespace) -> int:
                 shutil.rmtree(folder.rename(doomed))
     verb = "cleared from" if arguments.action == "clear" else "in"
     print(f"{len(rows)} converted model(s) {verb} {conversions_folder()}")
+    if arguments.model is None:
+        size = sum(path.stat().st_size for path in store().files())
+        if arguments.action == "clear":
+            store().clear()
+        print(f"{size / 1e6:,.1f} MB of stored answers {verb} {store().path.parent}")
     return 0
 
 

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import platformdirs
 
+FRESH = "GIGACHAD_FRESH"
+"""Set, it keeps every stored answer and score from being used."""
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("GIGACHAD_CACHE") or platformdirs.user_cache_path("gigachad"))

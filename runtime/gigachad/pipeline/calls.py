@@ -33,7 +33,7 @@ def model_of(models: Models, suite: str) -> Model:
 class Calls:
     def __init__(self, runner: Runner) -> None:
         self._runner, self._lock = runner, Lock()
-        self._switchboard = Switchboard(Scheduler(runner.models, runner.cancel))
+        self._switchboard = Switchboard(Scheduler(runner.models, runner.cancel, runner.stored))
         self._made: dict[CaseKey, Counter[str]] = defaultdict(Counter)
         self._untaken: dict[CaseKey, list[Node]] = defaultdict(list)
         self._prompts: dict[str, set[str]] = defaultdict(set)

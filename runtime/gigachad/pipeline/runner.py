@@ -24,6 +24,7 @@ from gigachad.pipeline.scheduler import Scheduler, Steps
 from gigachad.pipeline.scoring import result_of
 from gigachad.pipeline.served import require_another_fallback, resuming, with_served
 from gigachad.pipeline.steps import Subject
+from gigachad.pipeline.stored_answers import StoredAnswers
 
 Store = Callable[[Fingerprint, str, str], Conductances]
 """From a fingerprint, a route and a task_id to that task's conductances."""
@@ -41,12 +42,14 @@ class Runner:
         seed: int = 0,
         resume: bool = False,
         retry: bool = False,
+        reuse: bool = False,
         cancel: Event | None = None,
         store: Store = lambda *_: ColdConductances(),
     ) -> None:
         self.models, self.cancel = models, cancel or Event()
         self._retry, self._store = retry, store
-        self._scheduler = Scheduler(models, self.cancel)
+        self.stored = StoredAnswers() if reuse else None
+        self._scheduler = Scheduler(models, self.cancel, self.stored)
         self._openings: dict[str, list[Message]] = {}
         self._reached: dict[tuple[str, str], tuple[int, Conductances | None]] = {}
         """By suite and task, how many runs are done, and the conductances that they left."""

@@ -19,6 +19,7 @@ from gigachad.core.records import Result
 from gigachad.core.request import Completion, Request
 from gigachad.core.secrets import redacted
 from gigachad.pipeline.models import Models
+from gigachad.pipeline.stored_answers import StoredAnswers
 
 
 @dataclass(slots=True)
@@ -42,8 +43,9 @@ class _Waiting:
 
 
 class Scheduler:
-    def __init__(self, models: Models, cancel: Event) -> None:
+    def __init__(self, models: Models, cancel: Event, stored: StoredAnswers | None) -> None:
         self._models, self._cancel = models, cancel
+        self._respond = stored.respond if stored else respond
         self._is_pure = cache(partial(declares, trait="pure"))
         self._queues: dict[Model, list[tuple[Ask, _Waiting]]] = {}
         self._greedy: dict[tuple[Model, str], Completion] = {}
@@ -113,7 +115,7 @@ class Scheduler:
             try:
                 loading(model)
                 backend = self._models.backend(model)
-                for index, completion in respond(backend, requests, self._cancel):
+                for index, completion in self._respond(backend, requests, self._cancel):
                     del unanswered[index]
                     yield index, _without_secrets(completion)
             except GigachadError as error:

@@ -15,6 +15,7 @@ from gigachad.backends.cpu.batch import Batch
 from gigachad.backends.cpu.builder import instruction_set
 from gigachad.backends.cpu.drafting import Drafter
 from gigachad.backends.cpu.graph import check_weights, write_graph
+from gigachad.backends.cpu.identity import engine_identity
 from gigachad.backends.cpu.likelihood import weigh
 from gigachad.backends.cpu.lora import adapter_feeds
 from gigachad.backends.cpu.network import Cache, Network, Prefix
@@ -70,6 +71,9 @@ class CpuBackend(LocalBackend):
 
     def fingerprint(self) -> dict[str, str]:
         return self._parts | self._revision()
+
+    def exact_identity(self) -> str:
+        return digest([self._parts, engine_identity()])
 
     @cached_property
     def _grammars(self) -> Grammars:

@@ -1,12 +1,15 @@
 """Whether one text follows from another, by a small model on the embedded engine.
 
-Importing this is cheap. The model is fetched, converted and loaded by the first question.
+Importing this is cheap. The model is fetched, converted and loaded by the first new question.
 """
 
+import json
 import threading
 from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from gigachad.backends.entailment.relation import Relation as Relation
 
@@ -23,7 +26,17 @@ _loading = threading.Lock()
 
 def relations(pairs: Iterable[tuple[str, str]]) -> list[Relation]:
     """For each premise and hypothesis. A pair that is too long for the model is an error."""
-    return loaded().relations(pairs)
+    from gigachad.backends.cpu.identity import engine_identity
+    from gigachad.backends.store import key_of, store
+
+    scope, asked = f"{VERSION} {engine_identity()}", list(pairs)
+    keys = [key_of(scope, json.dumps(pair).encode()) for pair in asked]
+    known = store().recall(keys)
+    if new := {key: pair for key, pair in zip(keys, asked, strict=True) if key not in known}:
+        computed = map(msgspec.msgpack.encode, loaded().relations(new.values()))
+        store().keep(found := dict(zip(new, computed, strict=True)))
+        known |= found
+    return [msgspec.msgpack.decode(known[key], type=Relation) for key in keys]
 
 
 def length(text: str) -> int:

@@ -68,7 +68,7 @@ def examine(
         overrides = replace(pupil.overrides, fallback="none", adapters=adapters)
         models = Models(replace(config, gates={name: limits}), overrides)
         plan = plan_suite(models, name, tasks, {task.id: 1 for task in tasks}, policy=policy)
-        return Runner(models, [plan], folder / TRACE_NAME)
+        return Runner(models, [plan], folder / TRACE_NAME, reuse=True)
 
     with closing(base := runner_for(pupil.untrained, {}, baselines)):
         _settle(base, baselines, update=True)

@@ -72,7 +72,7 @@ def _answered(models: Models, suite: str, tasks: list[Task], work: Path) -> Trac
     """The wound learns from real failures, so the organs are asked first."""
     plan = plan_suite(models, suite, tasks, {task.id: 1 for task in tasks}, policy="organ_only")
     path = work / f"answers-{digest([task.content for task in tasks])}.jsonl"
-    with closing(runner := Runner(models, [plan], path, resume=True)):
+    with closing(runner := Runner(models, [plan], path, resume=True, reuse=True)):
         for result in runner.results():
             if is_error(result):
                 raise GigachadError(f"{result.task} could not be run: {result.reason}")
