@@ -1,6 +1,7 @@
 """`gigachad drift`, against the same figures computed in transformers."""
 
 import copy
+import gc
 import json
 import shutil
 import tracemalloc
@@ -119,6 +120,7 @@ def test_the_shared_opening_is_read_once_by_each_model(command, monkeypatch):
 def test_memory_does_not_grow_with_the_tasks(command):
     def peak(count):
         write_tasks(Path(), {f"t{number}": f"{number:03}" for number in range(count)})
+        gc.collect()
         tracemalloc.start()
         try:
             command("drift base moved --suite words --json")
@@ -128,7 +130,7 @@ def test_memory_does_not_grow_with_the_tasks(command):
 
     command("drift base moved --suite words --json")
     one_tasks_logits = LIMIT * 259 * 4
-    assert peak(96) - peak(64) < 32 * one_tasks_logits / 2
+    assert peak(192) - peak(64) < 128 * one_tasks_logits / 2
 
 
 @pytest.mark.parametrize(

@@ -51,9 +51,9 @@ def test_a_schema_alone_gives_valid_answers(project):
 def test_a_recursive_schema_is_still_fuzzed(tmp_path):
     schema = '{ type = "object", properties = { next = { "$ref" = "#" } } }'
     (tmp_path / "gigachad.toml").write_text(f'[organs.chain]\nprompt = ""\nschema = {schema}')
-    with patch.object(properties, "judge", wraps=properties.judge) as judge:
+    with patch.object(properties, "check", wraps=properties.check) as check:
         properties.fuzz_route(load_config(tmp_path), "chain", examples=3)
-    assert judge.call_count >= 3
+    assert check.call_count >= 3
 
 
 def test_a_verifier_that_crashes_is_found(project):

@@ -65,7 +65,7 @@ def test_figures_equal_scikit_learns(seed):
         true, given = map(list, zip(*pairs, strict=True))
         labels = sorted({*true, *given} - {NO_CLASS})
         precision, recall, f1, support = reference.precision_recall_fscore_support(
-            true, given, labels=labels, zero_division=0
+            true, given, labels=labels, zero_division=0, average=None
         )
         wanted = {"label": reference.accuracy_score(true, given), "macro_f1": f1.mean()}
         wanted |= {f"precision.{name}": precision[at] for at, name in enumerate(labels)}

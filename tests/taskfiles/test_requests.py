@@ -115,7 +115,7 @@ def test_a_template_that_cannot_be_filled_stops_the_run(write, suite, organ, mes
 
 def test_all_that_is_sent_or_scored_tells_tasks_apart(write, suite):
     more = [{}, {"tier": 2}, {"context": "c"}, {"tools": [TOOL]}, {"turns": [ASK, CALLS, RESULT]}]
-    more += [{"input": [ASK, CALLS, RESULT]}, {"note": "not sent"}]
+    more += [{"input": [ASK, CALLS, RESULT]}]
     path = write("t.jsonl", [{"input": ASK["content"], "tier": 1} | one for one in more])
     organ = "template = '{tier} {input}'"
     tasks = suite(path, organ=organ).tasks

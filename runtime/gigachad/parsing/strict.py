@@ -16,6 +16,7 @@ MAX_DEPTH = 200
 _NOT_SKELETON = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
 _QUOTED = re.compile(rb'"[^"]*+"')
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _ESCAPED_COLON = re.compile(r"\\u003[aA]")
 
 
@@ -27,6 +28,8 @@ def parse_json(text: str) -> Any:
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:
+        if depth_at(text, 0, error.pos) > MAX_DEPTH:
+            raise too_deep() from None
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise Refusal(f"{cause[0].lower()}{cause[1:]} at {place(text, error.pos)}") from None
     except RecursionError:
@@ -87,6 +90,12 @@ def check_size(text: str) -> None:
 
 def too_deep() -> Refusal:
     return Refusal(f"nesting is past the limit of {MAX_DEPTH} levels", "too_deep")
+
+
+def depth_at(text: str, start: int, end: int) -> int:
+    """How many brackets are open. The json module follows as many as fit on the C stack."""
+    bare = _STRING.sub("", text[start:end])
+    return sum(map(bare.count, "[{")) - sum(map(bare.count, "]}"))
 
 
 def place(text: str, position: int) -> str:

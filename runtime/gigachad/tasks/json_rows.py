@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gigachad.core.errors import GigachadError
+from gigachad.parsing.strict import depth_at
 from gigachad.tasks.row import Columns, Row
 
 MAX_DEPTH = 100
@@ -43,6 +44,8 @@ def decode_at(text: str, start: int) -> tuple[Any, int]:
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
+        if depth_at(text, start, getattr(error, "pos", start)) > MAX_DEPTH:
+            raise too_deep from None
         with suppress(ValueError, RecursionError):
             value, end = _WITH_INFINITIES.raw_decode(text, start)
             if isinstance(value, dict) and "plus_input" in value:  # EvalPlus tries `Infinity`.
