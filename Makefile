@@ -42,7 +42,7 @@ $(VENV)/.training: $(VENV)/.installed
 
 adapters/ariz/training.json: | $(VENV)/.training
 	$(BIN)/gigachad train ariz $(@D) --data adapters/data/ariz.jsonl --suite ariz100 \
-		--profile trained
+		--profile trained --steps 130
 
 adapters/wound/training.json: | adapters/ariz/training.json
 	$(BIN)/gigachad train wound $(@D) --data adapters/data/wound.jsonl --suite ariz100 \

@@ -15,7 +15,7 @@ from gigachad.backends.transformers.loading import load_model
 from gigachad.tools.training.rows import Row
 
 _TOKENS_A_PASS = 2048
-_LEAST_SHARED = 48
+_LEAST_SHARED = 16
 _NO_LOSS = -100
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -74,14 +74,17 @@ class Learner:
 
     def _loss(self, rows: list[Row], shared: int) -> Any:
         """The prompt and examples are read once. Padding comes last, where no token sees it."""
-        torch, device, width = self._torch, self.model.device, max(map(_length, rows))
+        torch, device = self._torch, self.model.device
+        read_width = _rounded(max(map(_length, rows)) - 1 - shared)
+        width = shared + read_width + 1
+        kept = min(read_width, _rounded(width - min(len(row.prompt) for row in rows)))
         ids = [row.prompt + row.answer + row.answer[-1:] * (width - _length(row)) for row in rows]
         labels = [
             [_NO_LOSS] * len(row.prompt) + row.answer + [_NO_LOSS] * (width - _length(row))
             for row in rows
         ]
-        tokens, first = torch.tensor(ids, device=device), min(len(row.prompt) for row in rows)
-        wanted = torch.tensor(labels, device=device)[:, first:]
+        tokens = torch.tensor(ids, device=device)
+        wanted = torch.tensor(labels, device=device)[:, -kept:]
         is_half = self.dtype != torch.float32
         with (
             torch.autocast(device.type, torch.bfloat16, enabled=is_half),
@@ -93,7 +96,6 @@ class Learner:
                 read = {"use_cache": True, self._cache_name: self._cache()}
                 self.model(input_ids=tokens[:1, :shared], logits_to_keep=1, **read)
                 read[self._cache_name].batch_repeat_interleave(len(rows))
-            kept = width - first
             logits = self.model(input_ids=tokens[:, shared:-1], logits_to_keep=kept, **read).logits
         return torch.nn.functional.cross_entropy(
             logits[:, -kept:].flatten(0, 1).float(), wanted.flatten(), reduction="sum"
@@ -116,6 +118,11 @@ class Learner:
         halved = {name: tensor.half() for name, tensor in adapter.items()}
         save_file = import_module("safetensors.torch").save_file
         save_file(halved, folder / ADAPTER_FILES[1], metadata={"format": "pt"})
+
+
+def _rounded(width: int) -> int:
+    """torch compiles and keeps a CPU kernel for each shape, so there should be few."""
+    return width + -width % 16
 
 
 def _length(row: Row) -> int:
