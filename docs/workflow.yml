@@ -17,7 +17,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: actions/setup-python@v6
@@ -30,13 +30,20 @@ jobs:
 
       - name: Restore fetched and converted models
         id: models
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: |
             ~/.cache/huggingface/hub
-            ~/.cache/gigachad
+            ~/.cache/gigachad/models
           key: models-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('gigachad.toml', 'requirements.txt') }}
           restore-keys: models-${{ runner.os }}-${{ runner.arch }}-
+      - name: Restore stored answers
+        id: answers
+        uses: actions/cache/restore@v5
+        with:
+          path: ~/.cache/gigachad/answers
+          key: answers-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: answers-${{ runner.os }}-${{ runner.arch }}-
 
       - name: Audit and fuzz the verifiers
         run: pytest -m "audit or fuzz"
@@ -49,18 +56,24 @@ jobs:
 
       - name: Save the models, even after a red gate
         if: ${{ !cancelled() && steps.models.outcome == 'success' && steps.models.outputs.cache-hit != 'true' }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: |
             ~/.cache/huggingface/hub
-            ~/.cache/gigachad
+            ~/.cache/gigachad/models
           key: ${{ steps.models.outputs.cache-primary-key }}
+      - name: Save the answers
+        if: ${{ !cancelled() && steps.answers.outcome == 'success' }}
+        uses: actions/cache/save@v5
+        with:
+          path: ~/.cache/gigachad/answers
+          key: ${{ steps.answers.outputs.cache-primary-key }}
       - name: Post the summaries
         if: ${{ !cancelled() && hashFiles('reports/runs/*/summary.md') != '' }}
         run: for file in reports/runs/*/summary.md; do cat "$file"; echo; done >> "$GITHUB_STEP_SUMMARY"
       - name: Keep the reports and traces
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: gigachad-reports
           path: reports/runs/

@@ -170,7 +170,8 @@ class Session:
         ending = resumed * options.resume
         if stored and stored.storable:
             ending += f"{stored.reused:,} of {stored.storable:,} answers reused from earlier runs\n"
-        self._terminal.show(writer.trace, conclusion.text, f"{ending}results: {out}")
+        ending, explained = f"{ending}results: {out}", bool(conclusion.summary["explanations"])
+        self._terminal.show(writer.trace, conclusion.text, ending, explained=explained)
         folder.write(writer.trace, conclusion)
         self._config.hook.pytest_gigachad_summary(summary=conclusion.summary)
 

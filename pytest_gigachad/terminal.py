@@ -24,8 +24,10 @@ class Terminal:
         self._notes: list[str] = []
         self._text = ""
 
-    def show(self, trace: Trace, *parts: str) -> None:
-        self._text = "\n\n".join(filter(None, [self._misses(trace), *parts]))
+    def show(self, trace: Trace, *parts: str, explained: bool) -> None:
+        """Old misses would bury the regressions of a run that is `explained`."""
+        misses = "" if explained and self._config.get_verbosity() <= 0 else self._misses(trace)
+        self._text = "\n\n".join(filter(None, [misses, *parts]))
 
     def report_gates(self, session: pytest.Session, gates: list[Gate]) -> None:
         """Each gate is reported as a test, so that JUnit files and the exit status include it."""

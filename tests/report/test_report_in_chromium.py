@@ -7,7 +7,7 @@ from gigachad.core.records import Check, Gate, Judgement, Node
 from gigachad.core.verdict import Verdict
 from gigachad.report import render
 from gigachad.results.summary import summarise
-from invoice_project import run_pytest
+from invoice_project import TEST, run_pytest
 from scripted_traces import trace_of
 
 pytest.importorskip("playwright", reason="playwright is not installed")
@@ -56,9 +56,9 @@ def click_cell(page, case):
     page.locator("#grid").get_by_label(f"{case}:").click()
 
 
-def test_failed_gates_come_first(page):
+def test_the_explanation_and_failed_gates_come_first(page):
     assert texts(page, "#verdict") == ["Red: 2 gates failed"]
-    assert page.locator("section").first.get_attribute("id") == "gates"
+    assert page.locator("section").first.get_attribute("id") == "why-0"
     assert texts(page, ".gate code")[:2] == ["bills.organ_pass_rate", "bills.pass_rate"]
 
 
@@ -106,7 +106,7 @@ def test_a_diff_holds_both_texts_whole(page):
 
 def test_the_regressions_filter(page):
     page.get_by_role("button", name="Regressions 1").click()
-    assert texts(page, ".task span") == ["▼ needs-fragile"]
+    assert texts(page, ".task a") == ["▼ needs-fragile"]
     assert "expected 46, got 0" in texts(page, "#detail .verdict")[0]
     page.get_by_role("button", name="All 6").click()
     assert page.locator(".task").count() == 6
@@ -119,9 +119,12 @@ def test_no_baseline_is_not_shown_as_no_regression(visit):
 
 
 def test_a_failure_reason_filters_the_grid(page):
-    assert texts(page, "#failures tr:has-text('wrong_value') td") == ["wrong_value", "2", "2"]
+    assert texts(page, "#failures tr:has-text('wrong_value') td") == [
+        "wrong_value",
+        *["1 task"] * 2,
+    ]
     page.locator("#failures").get_by_text("wrong_value").click()
-    assert texts(page, ".task span") == ["▼ needs-fragile"]
+    assert texts(page, ".task a") == ["▼ needs-fragile"]
 
 
 def test_the_charts_figures(page):
@@ -166,8 +169,8 @@ def test_text_stays_text(visit):
     )
     page = visit(trace)
     assert texts(page, "#step > pre") == texts(page, ".gate span") == [shown]
-    assert texts(page, ".task span") == [MARKUP, "__proto__"]
-    assert page.locator("img, a, iframe").count() == 0
+    assert texts(page, ".task a") == [MARKUP, "__proto__"]
+    assert page.locator("img, a:not([href^='#']), iframe").count() == 0
     assert page.locator("script").count() == 2
     assert page.title().startswith("Red")
 
@@ -203,13 +206,108 @@ def test_ten_thousand_rows(visit, tasks, runs):
     scripts = ["o" * runs] * (tasks - 1) + ["o" * (runs - 1) + "."]
     lost = {"ariz": {"lost": [f"T{tasks - 1:02}"], "gained": [], "changed": []}}
     page = visit(trace_of(scripts, Judgement(gates=[], comparisons=lost)))
-    assert "organ 9,999" in texts(page, "#tasks li")
+    assert "model: 9,999 results" in texts(page, "#tasks li")
     if tasks > 10:
         assert page.locator("*").count() < 2_000
         page.get_by_role("button", name="Next").click()
-        assert texts(page, ".task span")[0] == ("T200" if runs == 1 else "T120")
+        assert texts(page, ".task a")[0] == ("T200" if runs == 1 else "T120")
     page.get_by_text("Regressions 1").click()
     assert texts(page, "#detail h3") == [f"T{tasks - 1:02}, run {runs - 1}: missed: invalid_json"]
+
+
+def test_a_regression_shows_the_baselines_answer_beside_the_new_one(page):
+    assert texts(page, "#why-0 .examples pre")[-2:] == ['{"total": 46}', '{"total": 0}']
+    page.locator("#gates").get_by_role("link", name="needs-fragile").first.click()
+    assert texts(page, "#answers h4") == [
+        "Final answer, from the model: wrong",
+        "Baseline: solved by the model",
+    ]
+    assert texts(page, "#answers pre") == ['{"total": 0}', '{"total": 46}']
+    assert page.locator("#detail .status.pass").count() == 0
+
+
+def test_the_fallbacks_answer_comes_first(page):
+    click_cell(page, "needs-fallback, run 0")
+    assert texts(page, "#detail h4")[0] == "Final answer, from the fallback: right"
+    assert texts(page, "#detail pre")[0] == '{"total": 44}'
+
+
+def test_the_address_holds_the_view_and_back_works(page):
+    page.get_by_role("button", name="Repairs").click()
+    click_cell(page, "needs-wound, run 1")
+    click_cell(page, "needs-shim, run 0")
+    page.go_back()
+    for _ in ("after Back", "opened afresh"):
+        assert texts(page, "#detail h3") == ["needs-wound, run 1: solved by the wound"]
+        assert texts(page, ".task a") == ["needs-shim", "needs-wound"]
+        page.reload()
+
+
+def test_a_reason_and_an_id_find_only_their_own_tasks(visit):
+    scripts = {"ticket-42": "o", "ticket-420": "o", "other": "."}
+    trace = trace_of(
+        scripts,
+        Check(suite="ariz", task="ticket-420", run=0, failure="too rude"),
+        tasks={"ticket-42": {"input": "invalid_json"}},
+        results={"other": {"final": "A purple heron"}},
+    )
+    second = trace_of(["o"], suite="birds", results={"T00": {"final": "heron"}})
+    for record in (*second.plans.values(), *second.results.values()):
+        trace.add(record)
+    page = visit(trace)
+    for reason, task in (("invalid_json", "other"), ("failed assert", "ticket-420")):
+        page.locator("#failures").get_by_text(reason).click()
+        assert texts(page, ".task a") == [task]
+    page.get_by_text("Show all").click()
+    for words, task in (("ticket-42",) * 2, ("rude", "ticket-420"), ("heron PURPLE", "other")):
+        page.get_by_label("Search tasks").fill(words)
+        assert texts(page, ".task a") == [task]
+        assert texts(page, ".tools button")[0] == "All 1"
+    page.get_by_label("Search tasks").fill("heron")
+    page.get_by_text("1 task in birds").click()
+    assert texts(page, ".task a") == ["T00"]
+
+
+def test_long_ids_are_told_apart(visit):
+    page = visit(trace_of({f"support/refunds/2026-q{n}/0017": "o" for n in (3, 4)}))
+    assert texts(page, ".task a") == ["…2026-q3/0017", "…2026-q4/0017"]
+
+
+def test_a_narrow_window_shows_the_chosen_task_whole(page):
+    page.set_viewport_size({"width": 400, "height": 700})
+    click_cell(page, "needs-fallback, run 0")
+    assert 0 <= page.locator("#detail h3").bounding_box()["y"] < 420
+    boxes = [step.bounding_box() for step in page.locator("#dag button").all()]
+    assert len(boxes) > 10
+    assert max(box["x"] + box["width"] for box in boxes) <= 400
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+CLASSES = """
+[profiles.default]
+model = "python:sorter:model"
+[organs.sort]
+prompt = "Sort it."
+[suites.sorting]
+tasks = "rows.csv"
+route = "sort"
+scorers = ["label", "f1"]
+slices = ["tier"]
+"""
+
+
+def test_a_plain_suite_shows_classes_slices_and_scores_and_no_chains(visit, tmp_path):
+    (tmp_path / "gigachad.toml").write_text(CLASSES)
+    (tmp_path / "rows.csv").write_text("input,expected,tier\na,big cat,x\nb,cat,y\nc,cat,y\n")
+    (tmp_path / "sorter.py").write_text("model = lambda request: 'cat'\nmodel.repeatable = True")
+    (tmp_path / "test_it.py").write_text(TEST.replace("bills", "sorting"))
+    run_pytest(tmp_path, "-m", "sorting", "--gigachad-out=run")
+    page = visit((tmp_path / "run/report.html").read_text(encoding="utf-8"))
+    assert texts(page, "#confusion td") == ["big cat", "0", "1", "cat", "0", "2"]
+    assert texts(page, "#slices td")[:2] == ["label.tier=x (1 task)", "0.0%"]
+    assert texts(page, "#scores-0 .bar") == list("000102")
+    shown = page.locator("main").inner_text().lower()
+    assert not [word for word in ("chain", "rescue", "conductance", "repairs") if word in shown]
 
 
 ORDINARY = """
@@ -228,7 +326,7 @@ def test_an_ordinary_test_shows_its_calls_and_their_cost(visit, tmp_path):
     (tmp_path / "test_app.py").write_text(ORDINARY)
     run_pytest(tmp_path, "-m", "support", "--gigachad-out=run")
     page = visit((tmp_path / "run/report.html").read_text(encoding="utf-8"))
-    assert texts(page, ".task > span") == [f"…y_with_a_long_name[{word}]" for word in "ab"]
+    assert texts(page, ".task a") == [f"…test_a_reply_with_a_long_name[{w}]" for w in "ab"]
     click_cell(page, "[b], run 0")
     outputs = []
     for step in page.locator("#dag button").all():

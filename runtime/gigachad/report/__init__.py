@@ -12,7 +12,10 @@ from gigachad.report.data import page_data
 
 REPORT_NAME = "report.html"
 _PAGE = Path(__file__).parent / "page"
-_SCRIPTS = ("dom", "cases", "diff", "charts", "detail", "grid", "main")
+_SCRIPTS = (
+    *("dom", "address", "cases", "diff", "charts", "metrics"),
+    *("detail", "grid", "explanation", "main"),
+)
 
 
 def render(trace: Trace, summary: dict[str, Any]) -> str:

@@ -7,11 +7,12 @@ from itertools import count
 from typing import Any
 
 from gigachad.core.records import Node, Result
-from gigachad.core.task import KEYS, Task
+from gigachad.core.task import Task
 from gigachad.core.trace import CaseKey, Trace
+from gigachad.results.explanation import key_text
 from gigachad.results.suite import SuiteRun, is_error, is_missing, suites_of
 
-_ABOUT = ("time", "version", "profile", "model", "fallback", "seed", "gates")
+_ABOUT = ("time", "version", "profile", "model", "fallback", "seed", "gates", "explanations")
 
 
 def page_data(trace: Trace, summary: dict[str, Any]) -> dict[str, Any]:
@@ -40,10 +41,7 @@ class _Packer:
         tasks = []
         for name, results in suite.results.items():
             task = suite.tasks[name]
-            key = task.tests
-            if task.has_key and key is None:
-                first = next(getattr(task, name) for name in KEYS if name in task)
-                key = json.dumps(first, ensure_ascii=False)
+            key = key_text(task)
             cases = [self._case(result, task) for result in results]
             tasks.append((name, texts[task.route], texts[task.input], texts[key], cases))
         return {name: value for name, value in figures.items() if name != "scores"} | {
@@ -67,6 +65,8 @@ class _Packer:
             texts[result.selected_chain],
             [*self._checks.get(key, ()), *(f"leak: {leak}" for leak in result.leaks)],
             [self._step(node, places, task) for node in nodes],
+            texts[result.final_by],
+            [(texts[name], value) for name, value in result.scores.items()],
         )
 
     def _step(self, node: Node, places: dict[str, int], task: Task) -> tuple[object, ...]:

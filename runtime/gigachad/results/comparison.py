@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct, to_builtins
 
 from gigachad.results.changes import changed_parts
+from gigachad.results.edits import edits_between
 from gigachad.results.paired import Noise, Pair, judge_loss
 from gigachad.results.rates import SCORE_PREFIX, Rate, rates_of
 from gigachad.results.scores import CaseScore, Scores
@@ -33,6 +34,11 @@ class RateChange(Struct, frozen=True, kw_only=True):
     worse: bool
     error: float
     decided: bool
+
+
+def _standing(case: CaseScore) -> tuple[float, ...]:
+    unaided = case.ok and case.outcome != "fallback"
+    return case.ok, case.organ_ok, unaided, bool(case.checked), sum(case.scores.values())
 
 
 class Comparison:
@@ -92,6 +98,8 @@ class Comparison:
             "gained": gained,
             "changed": list(self.changed),
             "changed_values": {name: list(values) for name, values in self.changed.items()},
+            "edits": edits_between(self.old, self.new, self.changed),
+            "regressions": {task: self._regression(task) for task in lost},
             "paired_tasks": len(self.shared),
             "unpaired_tasks": self.unpaired,
             "rates": {
@@ -101,6 +109,19 @@ class Comparison:
                 for name, change in self.rates.items()
             },
         }
+
+    def _regression(self, task: str) -> dict[str, Any]:
+        """A run in which the task did worse, and what the baseline had answered."""
+        old, new = self.shared[task]
+        best = max(old.values(), key=_standing)
+        own = [key for key in new if key[0] == task] or list(new)
+        worse = (key for key in own if _standing(old.get(key, best)) > _standing(new[key]))
+        key = next(worse, None) or min(own, key=lambda key: _standing(new[key]))
+        was, now = max(old.get(key, best), best, key=_standing), new[key]
+        is_first = was.organ_ok and now.ok and not now.organ_ok
+        answer = was.first if is_first else was.final
+        shown = {"run": key[1], "first": is_first, "outcome": was.outcome}
+        return shown | {"answer": answer and answer.text}
 
     def noise(self, rate: Rate) -> Noise:
         """A sampling organ that repeats every answer of the baseline has nothing more to show."""

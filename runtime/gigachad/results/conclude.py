@@ -33,9 +33,9 @@ def conclude(
     suites = [(suite, scores_of(suite)) for suite in suites_of(trace)]
     summary = summarise(trace, suites)
     judgement = judge.judge(trace, suites, summary["suites"])
-    summary |= verdict_summary(judgement)
+    summary |= verdict_summary(judgement, suites)
     judgement = replace(judgement, gates=[*judgement.gates, *more_gates(summary)])
-    summary |= verdict_summary(judgement)
+    summary |= verdict_summary(judgement, suites)
     return Conclusion(
         judgement=judgement,
         summary=summary,

@@ -8,6 +8,7 @@ import msgspec
 
 from gigachad.core.records import CHAINS, Judgement, Result
 from gigachad.core.trace import Trace
+from gigachad.results.explanation import explain
 from gigachad.results.metrics import confusion_of, metrics_of
 from gigachad.results.rescue import rescue_summary
 from gigachad.results.scores import Scores, scores_of
@@ -37,14 +38,19 @@ def summarise(trace: Trace, scored: list[tuple[SuiteRun, Scores]] | None = None)
         "model": header.model,
         "fallback": header.fallback,
         "seed": header.seed,
-        **verdict_summary(trace.judgement or Judgement(gates=[])),
+        **verdict_summary(trace.judgement or Judgement(gates=[]), scored),
         "suites": {suite.name: _suite_summary(suite, scores) for suite, scores in scored},
         "rows": [_row(result) for suite, _ in scored for result in suite],
     }
 
 
-def verdict_summary(judgement: Judgement) -> Json:
-    return {"gates": msgspec.to_builtins(judgement.gates), "comparisons": judgement.comparisons}
+def verdict_summary(judgement: Judgement, scored: list[tuple[SuiteRun, Scores]]) -> Json:
+    explanations = {suite.name: explain(suite, judgement) for suite, _ in scored}
+    return {
+        "gates": msgspec.to_builtins(judgement.gates),
+        "comparisons": judgement.comparisons,
+        "explanations": {name: found for name, found in explanations.items() if found},
+    }
 
 
 def _suite_summary(suite: SuiteRun, scores: Scores) -> Json:

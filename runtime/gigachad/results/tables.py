@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gigachad.results.drift_tables import suite_drift_blocks
+from gigachad.results.explanation import explanation_blocks
 from gigachad.results.metric_tables import metric_blocks
 from gigachad.results.page import Block, Heading, Lines, Table
 from gigachad.results.wording import (
@@ -23,6 +24,7 @@ _STATUS = {"pass": "pass", "fail": "FAIL", "not_judged": "not judged"}
 
 def terminal_blocks(summary: Json) -> Iterator[Block]:
     """The gates come last, where the eye lands."""
+    yield from explanation_blocks(summary)
     yield from _suite_blocks(summary)
     if gates := summary["gates"]:
         width = max(len(gate["name"]) for gate in gates)
@@ -36,8 +38,9 @@ def terminal_blocks(summary: Json) -> Iterator[Block]:
 
 
 def markdown_blocks(summary: Json) -> Iterator[Block]:
-    """The gates come first, and the red ones first among them."""
+    """The red gates come first among them."""
     gates = sorted(summary["gates"], key=lambda gate: gate["status"] != "fail")
+    yield from explanation_blocks(summary)
     yield Heading(_tally(gates))
     yield Table(
         ["gate", "status", "detail"],

@@ -47,25 +47,27 @@ function conductanceChart(tasks, runs) {
   return [draw(lines), legend(series.map((each) => [CHAIN_COLOURS[each.chain], latest(each)]))];
 }
 
-function failureChart(tasks, choose) {
+function failureChart(suite, tasks) {
+  const sides = canRepair(suite) ? { "first answer": firstReasons } : {};
+  sides["final answer"] = finalReasons;
   const counts = new Map();
-  const count = (code, side) => {
-    if (!counts.has(code)) counts.set(code, { organ: 0, final: 0 });
-    counts.get(code)[side]++;
-  };
-  for (const each of casesOf(tasks)) {
-    if (each.organFault) count(each.organFault, "organ");
-    if (!each.ok) count(each.code, "final");
-  }
+  Object.values(sides).forEach((reasonsOf, side, all) => {
+    for (const reason of tasks.flatMap((task) => [...new Set(reasonsOf(task))])) {
+      if (!counts.has(reason)) counts.set(reason, all.map(() => 0));
+      counts.get(reason)[side]++;
+    }
+  });
   if (!counts.size) return note("Nothing failed.");
-  const rows = [...counts].sort(([, a], [, b]) => b.final - a.final || b.organ - a.organ);
-  const most = largest(rows.flatMap(([, { organ, final }]) => [organ, final]));
-  const cells = rows.map(([code, { organ, final }]) => [
-    html("button", { class: "link", click: () => choose(code) }, code),
-    bar(organ / most, "out_of_reach", whole(organ)),
-    bar(final / most, "miss", whole(final)),
+  const rows = [...counts].sort(([, a], [, b]) => b.at(-1) - a.at(-1) || b[0] - a[0]);
+  const most = largest([...counts.values()].flat()) * 1.3;
+  const cells = rows.map(([reason, found]) => [
+    link({ suite: suite.name, reason }, {}, reason),
+    ...found.map((count, side) => {
+      const colour = side === found.length - 1 ? "miss" : "out_of_reach";
+      return bar(count / most, colour, plural(count, "task"));
+    }),
   ]);
-  return html("div", { class: "scroll" }, table(["reason", "organ's answer", "final answer"], cells));
+  return scrolling(table(["reason", ...Object.keys(sides)], cells));
 }
 
 function bar(share, colour, label) {

@@ -11,26 +11,53 @@ function verdictLine({ ok, code, reason }, judge = "") {
   return html("p", { class: "verdict" }, judge, status, " ", reason);
 }
 
-function caseDetail(shown, runs) {
+/** [label, text] pairs side by side. One with no text at all is left out. */
+function beside(pairs) {
+  const given = pairs.filter(([, text]) => typeof text === "string");
+  return html("div", { class: "beside" }, given.map((pair) => html("div", {}, labelled(...pair))));
+}
+
+function answers({ task, ok, final, by, steps }) {
+  const words = task.key === null ? ["failed", "checked"] : ["wrong", "right"];
+  const from = by ? `, from the ${ENDINGS[by].label}` : "";
+  const { outcome, answer, first } = task.before ?? {};
+  const was = ENDINGS[outcome]?.ok ? `solved by the ${ENDINGS[outcome].label}` : "missed";
+  return beside([
+    [`Final answer${from}: ${words[Number(ok)]}`, final],
+    ["First answer, from the model", first ? steps[0]?.output : null],
+    [`Baseline: ${was}`, answer],
+  ]);
+}
+
+function caseDetail(suite, shown, runs) {
   const { task, steps } = shown;
   const body = html("div", { id: "step" });
-  const showStep = (step) => fill(body, stepDetail(step));
+  const showStep = (step) => fill(body, stepDetail(step, shown));
   const repaired = steps.findLast((step) => ["shim", "wound"].includes(step.stage));
   const history = [html("summary", {}, "This task's conductance"), conductanceChart([task], runs)];
   const change = task.change && `${task.change} against the baseline`;
+  const scores = shown.scores.map(([name, value]) => `${name} ${figure(value)}`);
+  const facts = [`route ${task.route}`, canRepair(suite) && shown.chain, ...scores, change];
   return [
     html("h3", {}, html("i", { class: `key ${shown.ending}` }), describeCase(shown)),
-    note([`route ${task.route}`, shown.chain, change].filter(Boolean).join(" · ")),
+    note(facts.filter(Boolean).join(" · ")),
     verdictLine(shown),
     shown.faults.map((fault) => labelled("Failed", fault)),
+    html("div", { id: "answers" }, answers(shown)),
     labelled("Input", task.input),
     task.key !== null && labelled("Answer key (scores only)", task.key),
-    steps[0]?.stage === "call" && labelled("Graded answer", shown.final),
-    steps.length > 0 && [html("h4", {}, "Steps"), stepGraph(steps, showStep)],
+    steps.length > 0 && [html("h4", {}, "Steps"), stepGraph(shown, showStep)],
     repaired && repairDiff(steps[0], repaired),
-    steps.length > 0 ? body : labelled("Final answer", shown.final),
-    html("details", {}, history),
+    body,
+    canRepair(suite) && html("details", {}, history),
   ];
+}
+
+/** In a case that ended wrong, a step that passed its check must not look right. */
+function stepStatus(step, shown) {
+  if (step.code === null) return ["not_judged", step.stage === "call" ? plural(step.tokens, "token") : "advice"];
+  if (step.ok && !shown.ok) return ["not_judged", "check only"];
+  return [step.ok ? "pass" : "fail", step.code];
 }
 
 function repairDiff(original, repaired) {
@@ -39,7 +66,8 @@ function repairDiff(original, repaired) {
   return html("div", { id: "diff" }, labelled(label, pieces));
 }
 
-function stepGraph(steps, choose) {
+function stepGraph(shown, choose) {
+  const { steps } = shown;
   const columns = [];
   const places = [];
   for (const step of steps) {
@@ -62,8 +90,8 @@ function stepGraph(steps, choose) {
     choose(steps[index]);
   };
   const boxes = steps.map((step, index) => {
-    const status = step.code === null ? "not_judged" : step.ok ? "pass" : "fail";
-    const code = html("small", {}, step.code ?? (step.stage === "call" ? plural(step.tokens, "token") : "advice"));
+    const [status, words] = stepStatus(step, shown);
+    const code = html("small", {}, words);
     const click = () => press(index);
     const box = html("button", { class: `status ${status}`, title: step.code, click }, step.stage, code);
     const { x, y } = places[index];
@@ -78,22 +106,24 @@ function stepGraph(steps, choose) {
   return html("div", { id: "dag" }, graph);
 }
 
-function stepDetail(step) {
+function stepDetail(step, shown) {
   const turns = [];
   for (let place = 0; place < step.prompt.length; place += 2) {
     turns.push(labelled(textAt(step.prompt[place]), textAt(step.prompt[place + 1])));
   }
   const facts = [
     step.model,
-    step.tokens && plural(step.tokens, "token"),
+    step.tokens > 0 && plural(step.tokens, "token"),
     step.model && `${figure(step.seconds)} s`,
     step.reused && "reused",
-    step.settles && `${step.settles} conductance now ${step.conductance.toFixed(2)}`,
+    shown.chain !== "organ_only" && step.settles && `${step.settles} conductance now ${step.conductance.toFixed(2)}`,
   ];
   const prompt = html("summary", {}, `Prompt, ${plural(turns.length, "message")}`);
   return [
     labelled(`Output of the ${step.stage}`, step.output),
-    step.code !== null && verdictLine(step, "Its check, without the key: "),
+    step.ok > 0 && !shown.ok
+      ? note("It passed the check, which does not see the key.")
+      : step.code !== null && verdictLine(step, "Its check, without the key: "),
     note(facts.filter(Boolean).join(" · ")),
     turns.length > 0 && html("details", { id: "prompt" }, prompt, turns),
   ];

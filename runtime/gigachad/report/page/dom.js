@@ -9,7 +9,7 @@ function plain(text) {
 
 function fill(element, ...children) {
   const fragment = document.createDocumentFragment();
-  for (const child of children.flat(3)) {
+  for (const child of children.flat(Infinity)) {
     if (child instanceof Node) fragment.append(child);
     else if (child || child === 0) fragment.append(plain(child));
   }
@@ -39,6 +39,10 @@ function card(id, title, ...children) {
 
 function note(...children) {
   return html("p", { class: "note" }, children);
+}
+
+function scrolling(element) {
+  return html("div", { class: "scroll", tabindex: 0 }, element);
 }
 
 function table(headers, rows) {

@@ -1,6 +1,4 @@
-// The page: the gates first, then one suite at a time.
-
-const failedGates = data.gates.filter((gate) => gate.status === "fail");
+// The page: why it is red, the gates, and then one suite at a time.
 
 function header() {
   const [status, words] = !data.judged
@@ -18,19 +16,6 @@ function header() {
   ];
   const verdict = html("b", { class: `status ${status}`, id: "verdict" }, words);
   return html("header", {}, html("h1", {}, "gigachad report"), verdict, note(facts.join(" · ")));
-}
-
-function gatesCard() {
-  const list = (gates) =>
-    gates.map(({ name, status, detail }) => {
-      const badge = html("b", { class: `status ${status}` }, status.replace("_", " "));
-      return html("div", { class: "gate" }, badge, html("code", {}, name), html("span", {}, detail));
-    });
-  const others = data.gates.filter((gate) => gate.status !== "fail");
-  const passed = others.filter((gate) => gate.status === "pass").length;
-  const summary = html("summary", {}, `${passed} passed, ${others.length - passed} not judged`);
-  const open = data.gates.length <= 12 ? "" : null;
-  return card("gates", "Gates", list(failedGates), html("details", { open }, summary, list(others)));
 }
 
 function tile(label, value, ...lines) {
@@ -54,16 +39,15 @@ function tiles(suite) {
   const scope = suite.partial && `a partial run, of ${plural(suite.tasks_in_suite, "task")}`;
   const tokens = plural(total("prompt_tokens") + total("completion_tokens"), "token");
   return html("div", { class: "tiles" }, [
-    rateTile(suite, "Whole pipeline", "pass_rate"),
-    !suite.recorded_answers && rateTile(suite, "Organ alone", "organ_pass_rate"),
+    rateTile(suite, { 0: "Checked", [suite.tasks]: "Right" }[suite.keyed_tasks] ?? "Passed", "pass_rate"),
+    suite.keyed_tasks > 0 && rateTile(suite, "Checked", "checked_rate"),
+    canRepair(suite) && !suite.recorded_answers && rateTile(suite, "Model alone", "organ_pass_rate"),
     rateTile(suite, "Shape only", "shape_rate"),
-    rate === null
-      ? tile("Rescue", "–", "no repair was attempted")
-      : tile("Rescue", percent(rate), `${rescued}: shim ${by_shim}, wound ${by_wound}`),
+    rate !== null && tile("Rescued by repair", percent(rate), `${rescued}: shim ${by_shim}, wound ${by_wound}`),
     tile(
       "Tasks × runs",
       `${whole(suite.tasks)} × ${suite.runs.length}`,
-      `policy ${suite.policy}, ${tokens}`,
+      canRepair(suite) ? `policy ${suite.policy}, ${tokens}` : tokens,
       scope,
     ),
   ]);
@@ -84,7 +68,8 @@ function tables(suite) {
     suite.recorded_answers ? "–" : rateCell(each.organ_pass_rate, "organ"),
     rateCell(each.pass_rate, "wound"),
   ]);
-  const changes = Object.entries(suite.comparison?.changed_values ?? {}).map(([name, sides]) => [
+  const unexplained = !Object.hasOwn(data.explanations, suite.name) && suite.comparison;
+  const changes = Object.entries(unexplained?.changed_values ?? {}).map(([name, sides]) => [
     name,
     ...sides.map((value) => value ?? "absent"),
   ]);
@@ -123,19 +108,14 @@ function driftCards(suite) {
   });
 }
 
-function suiteView(suite) {
-  const tasks = unpackTasks(suite);
-  const runs = suite.runs.map((each) => each.run);
-  const grid = new Grid(suite, tasks, runs);
-  const failures = card("failures", "Failure reasons", failureChart(tasks, (code) => grid.find(code)));
+function suiteView(suite, grid) {
+  const { tasks, runs } = grid;
+  const failures = card("failures", "Failure reasons", failureChart(suite, tasks));
   const cases = html("div", { class: "cases" }, grid.element, grid.detail, failures);
+  const about = note("The mean after each run, over the tasks that have tried the chain.");
   const charts = html("div", { class: "charts" }, [
-    card(
-      "conductance",
-      "Conductance over runs",
-      conductanceChart(tasks, runs),
-      note("The mean after each run, over the tasks that have tried the chain."),
-    ),
+    metricCards(suite, tasks),
+    canRepair(suite) && card("conductance", "Conductance over runs", conductanceChart(tasks, runs), about),
     costCard(suite, tasks),
   ]);
   const parts = table(["part", "value"], Object.entries(suite.fingerprint));
@@ -143,14 +123,25 @@ function suiteView(suite) {
   return [tiles(suite), driftCards(suite), cases, charts, tables(suite), fingerprint];
 }
 
-function suites() {
-  if (!data.suites.length) return note("No task was run.");
-  const isRed = (suite) => failedGates.some((gate) => gate.name.startsWith(`${suite.name}.`));
-  const first = data.suites.find(isRed) ?? data.suites[0];
-  const view = html("div", { class: "stack" }, suiteView(first));
-  const options = data.suites.map((suite) => [suite, suite.name + (isRed(suite) ? " (red)" : "")]);
-  const tabs = switcher("Suite", options, first, (suite) => fill(view, suiteView(suite)));
-  return [html("nav", {}, tabs), view];
+const isRed = (suite) => failedGates.some((gate) => gate.name.startsWith(`${suite.name}.`));
+const view = html("div", { class: "stack" }, note("No task was run."));
+let grid = null;
+
+function show(reveal) {
+  const place = currentPlace();
+  const suite = suites.find((each) => each.name === place.suite) ?? suites.find(isRed) ?? suites[0];
+  if (!suite) return;
+  if (grid?.suite !== suite) {
+    grid = new Grid(suite, tasksOf(suite), suite.runs.map((each) => each.run));
+    const options = suites.map((each) => [each, each.name + (isRed(each) ? " (red)" : "")]);
+    const tabs = switcher("Suite", options, suite, ({ name }) => go({ suite: name, q: currentPlace().q }));
+    fill(view, html("nav", {}, tabs), suiteView(suite, grid));
+  }
+  grid.show(place);
+  if (reveal && place.task) grid.reveal();
 }
 
-document.body.append(html("main", { class: "stack" }, header(), gatesCard(), suites()));
+const explanations = Object.entries(data.explanations).map(explanationCard);
+document.body.append(html("main", { class: "stack" }, header(), explanations, gatesCard(), view));
+addEventListener("popstate", () => show(true));
+show(true);

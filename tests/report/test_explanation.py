@@ -1,0 +1,79 @@
+"""The terminal and summary.md lead with why a run is red."""
+
+import json
+
+import pytest
+
+from invoice_project import TEST, run_pytest
+
+CONFIG = """
+[profiles.default]
+model = "python:copier:model"
+
+[organs.bill]
+prompt = "Give the total."
+examples = [{ input = "bill 0", output = "0" }]
+
+[suites.bills]
+tasks = "bills.csv"
+route = "bill"
+"""
+MODEL = """
+from gigachad import Completion
+
+def model(request):
+    number = request.task.split()[-1]
+    if number == "5":
+        return "always wrong"
+    if len(request.messages) > 2:
+        return number
+    return "four" if number == "1" else Completion("Certainly! The total", "length")
+
+model.repeatable = True
+"""
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("explained")
+    (folder / "gigachad.toml").write_text(CONFIG)
+    (folder / "copier.py").write_text(MODEL)
+    (folder / "test_bills.py").write_text(TEST)
+    rows = "".join(f"b{n},bill {n},{n}\n" for n in range(1, 6))
+    (folder / "bills.csv").write_text(f"id,input,expected\n{rows}")
+    green = run_pytest(folder, "-m", "bills", "--gigachad-update").stdout
+    example = 'examples = [{ input = "bill 0", output = "0" }]'
+    (folder / "gigachad.toml").write_text(CONFIG.replace(example, "max_tokens = 9"))
+    return green, run_pytest(folder, "-m", "bills", "--gigachad-out=red").stdout, folder / "red"
+
+
+def test_the_terminal_says_what_got_worse_what_changed_and_why(runs):
+    green, red, _ = runs
+    lines = red.partition(" gigachad =")[2].splitlines()[1:]
+    assert lines[:14] == [
+        "bills got worse",
+        "Worse: final answers that pass, 80.0% -> 0.0% on 5 tasks",
+        "Changed: organs.bill.examples",
+        '  - {"input": "bill 0", "output": "0"}',
+        "Changed: organs.bill.max_tokens",
+        "  - 256",
+        "  + 9",
+        "Commonest new cause: the answer was cut off at max_tokens, in 3 of 4 tasks that got worse",
+        "",
+        "b2, run 0",
+        "  input: bill 2",
+        '  key:   "2"',
+        "  old:   2",
+        "  new:   Certainly! The total",
+    ]
+    assert "always wrong" not in red
+    assert "got worse" not in green
+
+
+def test_the_summaries_lead_with_the_same(runs):
+    folder = runs[2]
+    page = (folder / "summary.md").read_text()
+    assert page.startswith("### bills got worse")
+    assert page.index("cut off at max_tokens") < page.index("Gates: RED")
+    found = json.loads((folder / "summary.json").read_text())["explanations"]["bills"]
+    assert [example["task"] for example in found["examples"]] == ["b2", "b3", "b4"]
