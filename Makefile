@@ -46,7 +46,7 @@ adapters/ariz/training.json: | $(VENV)/.training
 
 adapters/wound/training.json: | adapters/ariz/training.json
 	$(BIN)/gigachad train wound $(@D) --data adapters/data/wound.jsonl --suite ariz100 \
-		--profile trained_wound --from adapters/ariz --steps 24 --learning-rate 0.0002
+		--profile trained_wound --from adapters/ariz --steps 16 --learning-rate 0.0003
 
 baselines: install
 	set -e; for profile in $(PROFILES); do for suite in $(SUITES); do \
