@@ -70,14 +70,6 @@ def prune(matrix: Any, rule: Rule) -> tuple[Any, Any]:
         return kept.view(matrix.dtype), mask
 
 
-@contextmanager
-def editing(matrix: Any) -> Iterator[Any]:
-    """A contiguous NumPy matrix as a CuPy array, which is written back over it afterwards."""
-    with _uploaded(matrix) as (_, bits):
-        yield bits.view(matrix.dtype)
-        bits.get(out=matrix.view(bits.dtype))
-
-
 def _pitch(block: int) -> int:
     return -(-block // 32) * 32
 
@@ -89,8 +81,6 @@ def _uploaded(matrix: Any) -> Iterator[tuple[Any, Any]]:
     try:
         with cupy.cuda.Device() if isinstance(matrix, np.ndarray) else matrix.device:
             yield cupy, cupy.ascontiguousarray(cupy.asarray(matrix.view(f"u{matrix.itemsize}")))
-    except DeviceError:
-        raise
     except (RuntimeError, MemoryError, OSError, cupy.cuda.compiler.CompileException) as error:
         raise DeviceError(f"the CUDA kernel failed: {error}") from error
 

@@ -14,8 +14,6 @@ import physarum_reference as reference
 from gigachad.cli import main
 from gigachad.core.progress import progress
 from gigachad.tools.surgery import model as surgery
-from gigachad.tools.surgery.selection import Plan, select
-from gigachad_kernels.cuda import why_unavailable
 from tiny_models import make_model
 
 DTYPES = {"BF16": ml_dtypes.bfloat16, "F16": np.float16, "F32": np.float32}
@@ -242,23 +240,3 @@ def test_a_signal_leaves_nothing(model, out, tmp_path, monkeypatch, number, stat
         raise SystemExit(main(["prune", str(model), str(out)]))
     signal.signal(signal.SIGINT, previous)
     assert (stop.value.code, list(tmp_path.iterdir())) == (status, [model])
-
-
-@pytest.mark.parametrize("dtype", DTYPES.values())
-@pytest.mark.parametrize(
-    "options", [[], ["--sparsity=0.3"], ["--sparsity=0"], ["--sparsity=0.3", "--method=magnitude"]]
-)
-def test_a_gpu_zeroes_what_the_host_would_by_the_same_scores(model, tmp_path, dtype, options):
-    if reason := why_unavailable():
-        pytest.skip(reason)
-    tensors = normal(PROJECTIONS, dtype, (300, 520))
-    tensors[PROJECTIONS[0]][:200] = 0  # Ties.
-    save(model, tensors)
-    assert main(["prune", str(model), str(tmp_path / "out"), "--device=cuda", *options]) == 0
-    record = json.loads((tmp_path / "out" / "pruning.json").read_text())
-    plan, killed = Plan(record["method"], record["sparsity"], device="cuda"), 0
-    for name, pruned in load(tmp_path / "out").items():
-        mask = select(tensors[name], plan)
-        killed += mask.sum()
-        assert pruned.tobytes() == np.where(mask, dtype(0), tensors[name]).tobytes()
-    assert record["killed"] == killed

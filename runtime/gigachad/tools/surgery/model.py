@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import shutil
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from gigachad.core.progress import progress
 from gigachad.tools.surgery.selection import Plan, magnitude_bits, select
 from gigachad.tools.surgery.shards import Tensor, read_contents, rewrite
 from gigachad.tools.surgery.staging import check_target, staged
-from gigachad_kernels import PhysarumError, cuda
+from gigachad_kernels import PhysarumError
 
 RECORD = "pruning.json"
 _TEMPLATES = "additional_chat_templates"
@@ -103,8 +102,6 @@ def _describe(plan: Plan) -> dict[str, Any]:
 
 def _write_shards(shards: dict[Path, list[Tensor]], draft: Path, plan: Plan, tally: Tally) -> None:
     done = 0
-    # Fetching scores and ranking them on the host would take far longer than the kernel.
-    on_gpu = (plan.device, plan.method) == ("cuda", "physarum")
 
     def cut(tensor: Tensor, weights: NDArray[Any]) -> None:
         nonlocal done
@@ -112,21 +109,17 @@ def _write_shards(shards: dict[Path, list[Tensor]], draft: Path, plan: Plan, tal
         message = f"pruning projection {done} of {tally.projections}: {tensor.name}"
         progress.show(message, always=done == 1)
         try:
-            with cuda.editing(weights) if on_gpu else nullcontext(weights) as held:
-                _zero(held, select(held, plan), tally)
+            killed = select(weights, plan)
         except (PhysarumError, MemoryError) as error:
             raise GigachadError(f"{path}: {tensor.name}: {error}") from None
+        tally.killed += int(np.count_nonzero(killed))
+        tally.zeros_before += _zeros(weights)
+        bits = weights.view(f"u{weights.itemsize}")
+        np.multiply(bits, ~killed, out=bits)
+        tally.zeros += _zeros(weights)
 
     for path, tensors in shards.items():
         rewrite(path, draft / path.name, [each for each in tensors if each.is_projection], cut)
-
-
-def _zero(weights: NDArray[Any], killed: NDArray[np.bool_], tally: Tally) -> None:
-    tally.killed += int(np.count_nonzero(killed))
-    tally.zeros_before += _zeros(weights)
-    bits = weights.view(f"u{weights.itemsize}")
-    np.multiply(bits, ~killed, out=bits)
-    tally.zeros += _zeros(weights)
 
 
 def _zeros(weights: NDArray[Any]) -> int:

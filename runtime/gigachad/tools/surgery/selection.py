@@ -50,7 +50,7 @@ def select(weights: NDArray[Any], plan: Plan) -> NDArray[np.bool_]:
 def lowest(scores: NDArray[Any], count: int) -> NDArray[np.bool_]:
     """Exactly `count` of the lowest scores. Of those that tie, the first ones are taken."""
     if not count:
-        return np.zeros_like(scores, np.bool_)
+        return np.zeros(scores.shape, np.bool_)
     flat = scores.reshape(-1)
     limit = np.partition(flat, count - 1)[count - 1]
     mask: NDArray[np.bool_] = flat < limit
