@@ -185,7 +185,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=lambda name: Path(name).resolve(), nargs="?", metavar="DATA")
     parser.add_argument("--only", choices=PARTS)
-    parser.add_argument("--mmlu-rows", type=int, default=400, metavar="N", help="default: 400")
+    parser.add_argument("--mmlu-rows", type=int, default=300, metavar="N", help="default: 300")
     parser.add_argument("--out", type=Path, metavar="DIR", help="keep the traces and sweep.html")
     parser.add_argument("--check", action="store_true", help="compare the table and the evidence")
     arguments = parser.parse_args()

@@ -83,7 +83,7 @@ def best_of(
 
 
 def wound(models: Models, tasks: list[Task], **repair: object) -> list[Answer]:
-    models.config = replace(CONFIG, repair=replace(CONFIG.repair, **repair))
+    models.config = replace(models.config, repair=replace(CONFIG.repair, **repair))
     plan = Plan(
         suite="rescue",
         policy="escalate",
@@ -116,6 +116,8 @@ def main() -> None:
     models = Models(CONFIG, Overrides())
     small, large = models.main, models.fallback
     assert large is not None
+    trained = Models(CONFIG, Overrides(profile="trained"))
+    tuned = trained.config.route("ariz")
     tasks = [
         task
         for task in load_tasks(arguments.failures)
@@ -131,6 +133,8 @@ def main() -> None:
         "plain best of 8": partial(best_of, 8, models, small, SAMPLED.request),
         "wound once": partial(wound, models, candidates=(1,)),
         "wound": partial(wound, models),
+        "trained wound": partial(wound, Models(CONFIG, Overrides(profile="trained_wound"))),
+        "trained organ": partial(best_of, 1, trained, trained.model_for(tuned), tuned.request),
         "fallback": partial(best_of, 1, models, large, ORGAN.request),
     }
     figures, lines = {}, []

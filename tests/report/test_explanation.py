@@ -3,8 +3,14 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
+from gigachad.results.changes import changed_parts
+from gigachad.results.edits import edits_between
+from gigachad.results.scores import scores_of
+from gigachad.results.suite import suites_of
 from invoice_project import TEST, run_pytest
+from scripted_traces import trace_of
 
 CONFIG = """
 [profiles.default]
@@ -77,3 +83,11 @@ def test_the_summaries_lead_with_the_same(runs):
     assert page.index("cut off at max_tokens") < page.index("Gates: RED")
     found = json.loads((folder / "summary.json").read_text())["explanations"]["bills"]
     assert [example["task"] for example in found["examples"]] == ["b2", "b3", "b4"]
+
+
+def test_an_adapter_is_the_only_change_that_it_makes():
+    plain = scores_of(next(iter(suites_of(trace_of(["o"])))))
+    old = replace(plain, fingerprint={"model.weights": "a" * 16})
+    new = replace(plain, fingerprint={"ariz.weights": "a" * 16, "ariz.adapter": "b" * 16})
+    edits = edits_between(old, new, changed_parts(old, new))
+    assert [edit["name"] for edit in edits] == ["ariz.adapter"]

@@ -31,8 +31,15 @@ def edits_between(old: Scores, new: Scores, changed: Changes) -> list[dict[str, 
     return edits + [
         {"name": describe_changes({name: values}), "diff": []}
         for name, values in changed.items()
-        if not (name in told or (told and name.endswith(_IN_RECIPE)))
+        if not (name in told or (told and name.endswith(_IN_RECIPE)) or _moved(name, changed))
     ]
+
+
+def _moved(name: str, changed: Changes) -> bool:
+    """With an adapter, the model's parts go by the organ's name, and are no less the same."""
+    values, part = changed[name], name.rpartition(".")[2]
+    twins = (found for other, found in changed.items() if other.endswith(f".{part}"))
+    return None in values and values[::-1] in twins
 
 
 def _settings(recipe: dict[str, Any]) -> Iterator[tuple[str, Any]]:

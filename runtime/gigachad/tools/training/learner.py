@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import shutil
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from itertools import takewhile
@@ -118,6 +119,7 @@ class Learner:
         halved = {name: tensor.half() for name, tensor in adapter.items()}
         save_file = import_module("safetensors.torch").save_file
         save_file(halved, folder / ADAPTER_FILES[1], metadata={"format": "pt"})
+        shutil.copymode(*(folder / name for name in ADAPTER_FILES))  # It is written as private.
 
 
 def _rounded(width: int) -> int:
