@@ -55,5 +55,8 @@ baselines: install
 			--gigachad-runs=$$(test $$suite = ariz && echo 5 || echo 1) --gigachad-update \
 			--gigachad-out=$$out --gigachad-resume; touch $$out/recorded; \
 	done; done
+	$(BIN)/pytest -m ariz --gigachad-runs=5 --gigachad-profile=trained --gigachad-update
+	$(BIN)/pytest -m "ariz100 or anchor" --gigachad-profile=trained --gigachad-update
+	$(BIN)/pytest -m ariz100 --gigachad-profile=trained_wound --gigachad-update
 	$(BIN)/pytest -m physarum --gigachad-update
 	mv $(RECORDING) $(RECORDING)-$$(date +%Y%m%d-%H%M%S)
