@@ -13,7 +13,7 @@ from gigachad.backends.checkpoint import ADAPTER_FILES
 from gigachad.backends.gpu import unplanned_attention
 from gigachad.backends.transformers.driver import cache_name
 from gigachad.backends.transformers.loading import load_model
-from gigachad.tools.training.rows import Row
+from gigachad.tools.training.rows import WIDTH_STEP, Row
 
 _TOKENS_A_PASS = 2048
 _LEAST_SHARED = 16
@@ -124,7 +124,7 @@ class Learner:
 
 def _rounded(width: int) -> int:
     """torch compiles and keeps a CPU kernel for each shape, so there should be few."""
-    return width + -width % 16
+    return width + -width % WIDTH_STEP
 
 
 def _length(row: Row) -> int:

@@ -10,6 +10,8 @@ from gigachad.core.errors import BackendError, GigachadError
 from gigachad.tools.training.lessons import Lesson
 
 MAX_TOKENS = 8192
+WIDTH_STEP = 16
+"""Rows are padded to a multiple of this, and the padding takes positions too."""
 _HELD_BACK, _MOST_HELD_BACK = 0.1, 64
 
 
@@ -44,7 +46,7 @@ def split_rows(
             )
         if len(row.answer) > request.decoding.max_tokens:
             left_out["an answer longer than the organ's max_tokens"] += 1
-        elif len(prompt) + len(row.answer) > (most := min(context, MAX_TOKENS)):
+        elif len(prompt) + len(row.answer) > (most := min(context - WIDTH_STEP, MAX_TOKENS)):
             left_out[f"longer than {most:,} tokens"] += 1
         else:
             by_task.setdefault(lesson.task.default_id, []).append(row)
