@@ -24,8 +24,8 @@ def edits_between(old: Scores, new: Scores, changed: Changes) -> list[dict[str, 
     edits = []
     for name in dict.fromkeys([*before, *after]) if before and after else ():
         unset = _DEFAULTS.get(name.rpartition(".")[2]) if name.startswith("organs.") else None
-        sides = [_lines(side.get(name, unset)) for side in (before, after)]
-        if diff := list(islice(unified_diff(*sides, n=0, lineterm=""), 2, _MOST_LINES)):
+        was, now = (_lines(side.get(name, unset)) for side in (before, after))
+        if diff := list(islice(unified_diff(was, now, n=0, lineterm=""), 2, _MOST_LINES)):
             edits.append({"name": name, "diff": [line for line in diff if line[:2] != "@@"]})
     told = {edit["name"] for edit in edits}
     return edits + [
