@@ -70,14 +70,12 @@ def test_a_replay_gives_the_whole_run_again_and_refuses_what_it_never_saw(projec
     assert "did not record" in project.red["words.errors"]
 
 
-def test_only_a_greedy_cpu_request_is_reused_and_only_within_an_invocation(
-    project, tiny_checkpoint
-):
+def test_only_a_greedy_cpu_request_is_reused_within_a_fresh_run(project, tiny_checkpoint):
     shutil.copytree(tiny_checkpoint, project.root / "tiny")
 
     def reused(*words, more=""):
         project.configure(more, "match =", "max_tokens = 4\nmatch =")
-        project.run("--gigachad-runs=2", "--gigachad-policy=organ_only", *words)
+        project.run("--gigachad-runs=2", "--gigachad-policy=organ_only", "--gigachad-fresh", *words)
         assert "words.errors" not in project.red
         return {
             run: {n.reused for n in project.trace.nodes.values() if n.run == run} for run in (0, 1)

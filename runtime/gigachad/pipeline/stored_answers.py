@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from gigachad.backends.protocol import Backend, respond
-from gigachad.backends.store import key_of, store
 from gigachad.core.request import Completion, Request
 
 
@@ -21,6 +20,8 @@ class StoredAnswers:
         if not (scope := backend.exact_identity()):
             yield from respond(backend, requests, cancel)
             return
+        from gigachad.backends.store import key_of, store
+
         keys = [key_of(scope, _asked(request)) for request in requests]
         known = store().recall(keys)
         self.storable += len(requests)
