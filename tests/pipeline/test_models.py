@@ -2,6 +2,7 @@
 
 import shutil
 
+import gigachad.backends.cpu.backend  # noqa: F401  Once pytester has unloaded it, it cannot load.
 from projects import MIXED
 
 
