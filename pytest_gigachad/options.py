@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 import pytest
 
 from gigachad.core.errors import GigachadError, unknown
+from gigachad.core.folders import new_run_name
 from gigachad.core.secrets import redacted
 from gigachad.core.settings import Config, Policy
 from gigachad.core.terminal import printable
@@ -73,7 +73,6 @@ class Options:
             adapters=_pairs(given.gigachad_adapter, "adapter", "organ", project.organs),
         )
         files = _pairs(given.gigachad_tasks, "tasks", "suite", project.suites)
-        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
         def path(text: str) -> Path:
             return here / os.path.expanduser(text)  # noqa: PTH111 - Path's raises on ~draft.csv
@@ -97,7 +96,7 @@ class Options:
             baselines=folder(given.gigachad_baselines, "baselines"),
             baselines_given=bool(given.gigachad_baselines),
             update=given.gigachad_update,
-            out=folder(given.gigachad_out, f"reports/runs/{stamp}"),
+            out=folder(given.gigachad_out, f"reports/runs/{new_run_name()}"),
             resume=given.gigachad_resume,
             where=where,
             arguments=redacted(shlex.join(_own_words(config, typed))),

@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-import time
 from contextlib import closing, redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import get_args
 
 from gigachad.config import load_config
 from gigachad.core.claimed_folder import ClaimedFolder
+from gigachad.core.folders import new_run_name
 from gigachad.core.model import Precision
 from gigachad.core.terminal import printable
 from gigachad.results.formats import FORMATS
@@ -57,7 +57,7 @@ def main(arguments: argparse.Namespace) -> int:
             runs=arguments.runs,
             tasks=arguments.tasks,
         )
-        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        stamp = new_run_name()
         out = arguments.out or Path(os.path.relpath(config.root / f"reports/runs/{stamp}-sweep"))
         names = [f"variant-{number}" for number in range(1, len(variants) + 1)]
         written = [*FILES.values(), *names, ORIGINAL_FOLDER, OWN_BASELINES]

@@ -1,8 +1,5 @@
 """`gigachad train`."""
 
-import math
-import os
-import time
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +8,7 @@ from gigachad.cli.model_names import spec_of
 from gigachad.config import load_config
 from gigachad.core.claimed_folder import ClaimedFolder
 from gigachad.core.errors import GigachadError
+from gigachad.core.folders import new_run_name
 from gigachad.core.settings import Suite
 from gigachad.pipeline.models import Overrides
 from gigachad.tools.history.output import note
@@ -53,7 +51,7 @@ def configure(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     for name, most in _MOST.items():
         value = getattr(arguments, name)
-        if value is not None and (math.isnan(value) or not 0 < value <= most):
+        if value is not None and not 0 < value <= most:
             raise GigachadError(f"--{name.replace('_', '-')} must be over 0 and at most {most:,}")
     model = arguments.model and spec_of(arguments.model)
     overrides = Overrides(profile=arguments.profile, model=model)
@@ -71,7 +69,7 @@ def main(arguments: Namespace) -> int:
     )
     if suite is None:
         return 0
-    results = config.root / f"reports/runs/{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    results = config.root / "reports/runs" / new_run_name()
     with closing(ClaimedFolder(results, [], "folder")):
         conclusion = examine(pupil, suite, out.resolve(), arguments.min_gain, results)
     print(conclusion.text)
