@@ -38,7 +38,7 @@ class Collection:
         typed = (here / word.partition("::")[0] for word in config.getoption("file_or_dir") or ())
         self._paths = {path.resolve() for path in typed} - {options.project.root.resolve()}
         self._left_out: set[str] = set()
-        self._emptied: set[str] = set()
+        self._deselected: set[str] = set()
         self._none_chosen = False
         self._named = asked_for(config.getoption("markexpr") or "")
         self._with_a_test: set[str] = set()
@@ -115,7 +115,7 @@ class Collection:
     def pytest_report_collectionfinish(self) -> list[str]:
         notes = {
             "these load a model, so select them with -m": self._left_out,
-            "not judged, as every test is skipped or deselected": self._emptied,
+            "not judged, as every test is deselected": self._deselected,
         }
         return [
             f"gigachad: {note}: {', '.join(sorted(names))}"
@@ -136,7 +136,9 @@ class Collection:
                 runs = selection.runs.setdefault(case.suite, {})
                 runs[case.task.id] = max(runs.get(case.task.id, 0), case.run + 1)
         suites = {*self._options.project.suites, *self._marker.collected}
-        self._emptied = (suites & self._named.keys()) - {*selection.runs, *selection.rosters}
+        idle = (suites & self._named.keys()) - {*selection.runs, *selection.rosters}
+        skipped = {mark.name for item in session.items for mark in item.iter_markers()}
+        selection.skipped, self._deselected = sorted(idle & skipped), idle - skipped
         if selection and (stray := self._marker.stray_gates()):
             faults.append(stray)
         if selection.rosters:

@@ -63,6 +63,8 @@ class InProcess:
         will_run = not (option.collectonly or getattr(option, "setupplan", False))
         if session.testsfailed and not option.continue_on_collection_errors:
             will_run = False
+        if will_run:
+            self._session.note_skipped(self._selection.skipped)
         if self._selection and will_run:
             with usage_errors():
                 self._session.start(self._selection)

@@ -40,6 +40,7 @@ class Session:
         self.graded: GradedSuites | None = None
         self._config, self._open = config, ExitStack()
         self._started: tuple[Runner, Settling, ResultsFolder] | None = None
+        self._skipped: list[Gate] = []
         self._failures: list[tuple[str, str, int, str]] = []
         self._terminal, self._last_failed = Terminal(config), LastFailed()
         config.pluginmanager.register(self._terminal, "gigachad-terminal")
@@ -53,6 +54,13 @@ class Session:
         from gigachad.pipeline.suites import read_suite
 
         return read_suite(self.options.project, suite, self.options.task_files.get(suite))
+
+    def note_skipped(self, suites: list[str]) -> None:
+        cause = (
+            "-m asked for this suite, but all its tests are marked to skip, so nothing shows that"
+            " it is no worse; remove the mark, or leave the suite out of -m"
+        )
+        self._skipped = [Gate(f"{suite}.skipped", "fail", cause) for suite in suites]
 
     def start(self, selection: Selection) -> None:
         from gigachad.pipeline.planning import plan_suite
@@ -135,6 +143,8 @@ class Session:
                 if self._started:
                     with self._started[0].writer.lock, usage_errors():
                         self._conclude(session, *self._started)
+                else:
+                    self._terminal.report_gates(session, self._skipped)
 
     def _conclude(
         self, session: pytest.Session, runner: "Runner", settling: "Settling", folder: ResultsFolder
@@ -158,7 +168,9 @@ class Session:
             references=settling.references,
             unsettled=settling.unsettled,
         )
-        conclusion = conclude(writer.trace, judge, self._further_gates)
+        conclusion = conclude(
+            writer.trace, judge, lambda summary: [*self._skipped, *self._further_gates(summary)]
+        )
         conclusion.summary["resumed_completions"] = runner.reused
         stored = runner.stored
         conclusion.summary["stored_completions"] = stored.reused if stored else 0

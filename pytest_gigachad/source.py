@@ -21,6 +21,8 @@ class Selection(Struct):
     """By declared suite and task id, how many runs to make."""
     rosters: dict[str, Any] = {}
     """By suite of ordinary tests, its `Roster`."""
+    skipped: list[str] = []
+    """The suites that -m asked for, and whose every selected test is marked to skip."""
 
     def __bool__(self) -> bool:
         return bool(self.runs or self.rosters)

@@ -192,7 +192,8 @@ class Controller:
             self._stop()
             if self._thread:
                 self._thread.join(_GRACE_SECONDS)
-            selection = self._selection or Selection()
+            selection = Selection() if self._selection is None else self._selection
+            self._session.note_skipped(selection.skipped)
             for suite in sorted([*selection.runs, *selection.rosters])[:1]:
                 for crash in self._crashes:
                     self._session.note_failure(suite, "(xdist)", 0, crash)

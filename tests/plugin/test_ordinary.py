@@ -307,9 +307,9 @@ for content in ([{"type": "image_url", "image_url": {}}], b"bytes"):
     assert [turn["role"] for turn in last.prompt] == ["system", "assistant", "user"]
 
 
-def test_a_suite_whose_tests_are_all_marked_to_skip_is_skipped(project):
+def test_a_suite_whose_tests_are_all_marked_to_skip_is_red(project):
     project.edit("test_words.py", "def test_reply", "@pytest.mark.skip\ndef test_reply")
-    run(project).assert_outcomes(skipped=6)
+    run(project).assert_outcomes(skipped=6, failed=1)
 
 
 def test_x_under_xdist_stops_the_other_workers_test_without_blaming_it(project):

@@ -88,12 +88,27 @@ def test_the_project_is_found_from_any_path_given(project, tmp_path, monkeypatch
     assert len(project.log()) == 3
 
 
-def test_a_suite_marked_to_skip_loads_no_model(project):
+@pytest.mark.parametrize("workers", [[], ["-n2"]])
+def test_a_suite_that_is_asked_for_and_marked_to_skip_is_red_and_loads_no_model(project, workers):
     project.write("test_words.py", TEST + "pytestmark = pytest.mark.skipif(True, reason='no GPU')")
-    result = project.run()
-    result.assert_outcomes(skipped=3)
-    result.stdout.fnmatch_lines(["gigachad: not judged, *: words"])
+    result = project.run(*workers)
+    result.assert_outcomes(skipped=3, failed=1)
+    result.stdout.fnmatch_lines(["*gates::words.skipped*"])
+    assert result.ret == 1
     assert not project.log()
+
+
+def test_a_skipped_suite_is_red_beside_a_green_one_unless_it_was_not_asked_for(project):
+    project.write(
+        "test_other.py",
+        "import pytest\n@pytest.mark.skip\n@pytest.mark.gigachad('other')\n"
+        "def test_other(grade): grade('a', expected='a')",
+    )
+    assert project.record().ret == 0
+    assert project.run("-m", "words or other").ret == 1
+    assert list(project.red) == ["other.skipped"]
+    assert project.run("-m", "words or other", "-k", "not test_other").ret == 0
+    assert project.run("-m", "words or other", "--collect-only").ret == 0
 
 
 def test_a_test_that_skips_itself_stays_in_the_rates(project):
