@@ -49,3 +49,10 @@ def test_runs_that_agree_decide_and_others_do_not(new, decided):
 def test_the_standard_error_is_that_of_a_difference_of_means():
     finding = judge_loss([Pair([1, 0, 1, 0], [1, 1, 0])] * 25, 0.05, Noise(old=True, new=True))
     assert finding.error == pytest.approx(((1 / 3 / 4 + 1 / 3 / 3) / 25) ** 0.5)
+
+
+def test_a_loss_just_over_the_margin_is_drawn_on_while_it_may_be_chance():
+    """The new side alone looks precise, by the luck of three runs."""
+    pairs = [Pair([1, 1, 0], [0, 0, 0])] * 3 + [Pair([1, 1, 1], [1, 1, 1])] * 27
+    finding = judge_loss(pairs, 0.05, Noise(old=True, new=True))
+    assert (finding.worse, finding.decided) == (True, False)

@@ -11,6 +11,8 @@ from gigachad.results.stats import mean
 
 _SURE = 2.5
 """Standard errors. Chance goes that far one way once in 160 times."""
+_BEYOND_CHANCE = 3.5
+"""Likewise once in 4,000 times, which leaves room for several rates and a look after every run."""
 _MARGIN_IN_ERRORS = 3.7
 """With each side's standard error this many times under the margin, their difference's is 2.6."""
 _FEWEST_CASES = 20
@@ -50,7 +52,8 @@ def judge_loss(pairs: Sequence[Pair], margin: float, noise: Noise) -> Finding:
     loss, error = -mean([pair.gain for pair in pairs]), _error(pairs, noise)
     worse = loss > margin + _ROUNDING
     clear = loss - _SURE * error > margin if worse else loss + _SURE * error <= 2 * margin
-    return Finding(worse, error, _is_decided(pairs, margin, noise, clear))
+    may_be_chance = worse and noise.new and not clear and loss < _BEYOND_CHANCE * error
+    return Finding(worse, error, _is_decided(pairs, margin, noise, clear) and not may_be_chance)
 
 
 def judge_gain(pairs: Sequence[Pair], least: float, margin: float, noise: Noise) -> Finding:
