@@ -1,6 +1,8 @@
 """How often `facts` errs on answers that it was not fitted to, and what wrong answers score.
 
 python benchmarks/facts.py [--json reports/evidence/facts.json]
+
+Answers and labels are model-written. The held-out ones are on 40 tasks that are in no suite.
 """
 
 import argparse

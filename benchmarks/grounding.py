@@ -3,6 +3,7 @@
     python benchmarks/grounding.py [--claims]
 
 `--claims` also scores the near misses of `claim_extractor` by entailment, which loads a model.
+That check's rules were developed on those near misses; the entailment model was not.
 """
 
 import argparse

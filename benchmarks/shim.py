@@ -2,6 +2,9 @@
 
 pip install --target PEERS json-repair
 PYTHONPATH=PEERS python benchmarks/shim.py
+
+The cases are model-written and model-labelled, and the shim has been fitted to every set of them.
+The figure for unseen text is its first pass over the `blind` set, which cannot be made again.
 """
 
 import argparse

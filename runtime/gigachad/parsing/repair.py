@@ -1,4 +1,9 @@
-"""The shim: the value that the writer of some broken JSON meant, or a refusal."""
+"""The shim: the value that the writer of some broken JSON meant, or a refusal.
+
+Some rules are conventions, which a writer can defeat. A value on its own lines outranks one in a
+sentence. A bare word is text, not a variable. What is valid JSON keeps its meaning, so
+`[12,500]` is two numbers, and where every escape is valid, none is read as a path or as LaTeX.
+"""
 
 import re
 from typing import Any

@@ -1,4 +1,15 @@
-"""What an installed route brings to the audit: `bank.jsonl` and `audit.py` in its package."""
+"""What an installed route brings to the audit: `bank.jsonl` and `audit.py` in its package.
+
+Each name in `audit.py` is optional:
+
+- `wrong(good, task, organ)` and `harmless(good, task, organ)` yield `(kind, answer)`, with the
+  answer as text or as a JSON value.
+- `NEEDS_KEY` lists the kinds that only a scorer can tell.
+- `MAY_BE_RIGHT` lists the kinds that are not wrong on this route.
+- `BANK_NEEDS_PROMPT` says that the bank holds only under the installed prompt.
+
+An organ that inherits the route uses these while it keeps either its prompt or its verifier.
+"""
 
 import json
 from collections.abc import Callable, Collection, Iterable

@@ -1,4 +1,7 @@
-"""The `claim_extractor` route: each claim's words, numbers and negations are the source's."""
+"""The `claim_extractor` route: each claim's words, numbers and negations are the source's.
+
+So a synonym fails. Word order is left to the scorer, and coverage is not judged.
+"""
 
 import re
 from collections import Counter, defaultdict

@@ -1,4 +1,8 @@
-"""The `identity` route: a reply that holds the persona."""
+"""The `identity` route: a reply that holds the persona.
+
+It is broken by claiming another name or maker, claiming to be a person, denying the name, or
+leaving it out when asked.
+"""
 
 import re
 from collections.abc import Iterator

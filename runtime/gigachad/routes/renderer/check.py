@@ -1,4 +1,8 @@
-"""The `renderer` route: prose that holds a record's values and invents no number."""
+"""The `renderer` route: prose that holds a record's values and invents no number.
+
+Numbers, times and dates may be written in any usual way, and nulls may be left out. Two numbers
+that change places are noticed only where each stands beside the other's key; two texts never are.
+"""
 
 import re
 from collections import defaultdict
