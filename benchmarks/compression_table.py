@@ -1,11 +1,14 @@
-"""What quantising and pruning cost the 360M: the table that ends docs/tutorial.md.
+"""What quantising and pruning cost the 360M: the table in docs/compression.md.
 
     python benchmarks/compression_table.py DATA [--only PART] [--mmlu-rows N] [--out DIR]
     python benchmarks/compression_table.py --check
 
 DATA holds gatsby.txt and mmlu/. Each part updates reports/evidence/compression.json, and the
-tutorial's table is written from that. `--check` says whether the two still agree. Pruned and
+page's table is written from that. `--check` says whether the two still agree. Pruned and
 converted models stay in the cache (12 GB), so `--only timings` is quick on a quiet machine.
+
+Invoices get at most 64 tokens. MMLU is a sample of four subjects with no examples, and its
+differences are paired, with Holm's correction.
 """
 
 import argparse
@@ -38,7 +41,7 @@ from gigachad.tools.sweep.study import UNMEASURED, Study
 from gigachad.tools.sweep.variants import Variant, plan_variants
 
 ROOT = Path(__file__).resolve().parents[1]
-EVIDENCE, PAGE = ROOT / "reports/evidence/compression.json", ROOT / "docs/tutorial.md"
+EVIDENCE, PAGE = ROOT / "reports/evidence/compression.json", ROOT / "docs/compression.md"
 MODEL = "cpu:HuggingFaceTB/SmolLM2-360M-Instruct"
 GENERATED = re.compile(r"(?s)(?<=<!-- benchmarks/compression_table.py -->\n).*?(?=<!-- end -->)")
 Json = dict[str, Any]

@@ -1,9 +1,12 @@
-"""What pruning costs in perplexity: the table in docs/pruning.md. It measures no time.
+"""What pruning costs in perplexity: the figures in docs/compression.md. It measures no time.
 
     python benchmarks/pruning_quality.py TEXT [--models MODEL ...]
 
 Every figure comes from `gigachad prune` and `gigachad perplexity`. Each pruned copy and each
 conversion goes in a temporary folder, deleted once measured: about 11 GB for the 1.7B model.
+
+The published figures are on the first 2,048 tokens of The Great Gatsby (GITenberg at ff8d64e), in
+fp32. The rise belongs to the passage too, so compare only copies of one model on one text.
 """
 
 import argparse

@@ -89,7 +89,8 @@ def test_endless_nesting_is_refused(tmp_path):
 
 
 def test_every_key_is_documented():
-    page = (Path(__file__).parent.parent / "docs" / "configuration.md").read_text()
+    page = (Path(__file__).parent.parent / "docs" / "reference.md").read_text()
+    page = page.partition("\n## Configuration\n")[2].partition("\n## ")[0]
     tables = (Config, Profile, Organ, Example, Suite, Gates, Repair)
     keys = {key for table in tables for key in table.__struct_fields__}
     assert keys - set(re.findall(r"`\[?(\w+)", page)) <= {

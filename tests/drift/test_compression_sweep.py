@@ -103,6 +103,6 @@ def test_a_mistake_is_refused_before_any_model_runs(command, words, cause):
     assert not Path("reports").exists()
 
 
-def test_the_tutorials_table_is_the_evidence():
+def test_the_manuals_table_is_the_evidence():
     script = Path(__file__).parents[2] / "benchmarks/compression_table.py"
     subprocess.run([sys.executable, script, "--check"], check=True)

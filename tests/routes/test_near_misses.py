@@ -1,4 +1,4 @@
-"""Model-written good answers, and wrong ones a word or two away. docs/routes.md has the rates."""
+"""Model-written good answers, and wrong ones a word or two away. docs/lab.md has the rates."""
 
 import json
 from pathlib import Path

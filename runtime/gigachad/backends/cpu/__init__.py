@@ -1,1 +1,1 @@
-"""The `cpu` backend. docs/engine.md explains how it stays exact while it batches."""
+"""The `cpu` backend. `attention` explains how it stays exact while it batches."""
