@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import weakref
 from threading import Event
 
 import numpy as np
@@ -70,6 +71,25 @@ def test_so_do_the_steps_that_a_gpu_replays(tmp_path):
     model, backend = make_model(tmp_path, **SMALL), load(tmp_path)
     backend._batcher.replays, backend._network.generate = True, None
     assert_greedy(model, backend)
+
+
+def test_an_adapter_shares_its_bases_weights_and_leaves_it_as_it_was(tmp_path):
+    model, adapter = make_model(tmp_path / "base", **SMALL), tmp_path / "adapter"
+    plain = load(tmp_path / "base")
+    before = next(plain.logits([5, 6, 7]))
+    add_adapter(adapter, model)
+    tuned = open_backend(Model(f"transformers:{tmp_path / 'base'}", adapter=str(adapter)))
+    assert_greedy(model, tuned)
+    pairs = zip(plain._network.parameters(), tuned._network.parameters(), strict=True)
+    assert all(one is other for one, other in pairs)
+    assert np.array_equal(next(plain.logits([5, 6, 7])), before)
+    assert not np.allclose(next(tuned.logits([5, 6, 7])), before)
+    weights = weakref.ref(next(plain._network.parameters()))
+    del pairs
+    plain.close()
+    assert_greedy(model, tuned)
+    tuned.close()
+    assert weights() is None
 
 
 def test_a_gpu_replays_an_adapter(tmp_path, on_a_gpu):

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from threading import Event
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +21,14 @@ from gigachad.backends.rounds import weigh_in_rounds
 from gigachad.backends.transformers import loading
 from gigachad.backends.transformers.batch import Batcher
 from gigachad.backends.transformers.reader import CacheReader
+from gigachad.core.digest import digest
 from gigachad.core.errors import BackendError
 from gigachad.core.progress import progress
 from gigachad.core.request import Completion, Request
 
 _CHUNK = 256
+_BASES: WeakValueDictionary[str, Any] = WeakValueDictionary()
+"""The models in memory, each for as long as a backend uses it, with any adapter or none."""
 
 
 class TransformersBackend(LocalBackend):
@@ -68,10 +72,14 @@ class TransformersBackend(LocalBackend):
     @cached_property
     def _network(self) -> Any:
         parts = self._parts
-        progress.show(f"loading {self.model.target}", always=True)
-        network = loading.load_model(self._folder, self._adapter)
+        key = digest([str(self._folder), str(loading.device()), parts | {"adapter": ""}])
+        if (base := _BASES.get(key)) is None:
+            progress.show(f"loading {self.model.target}", always=True)
+            base = loading.load_model(self._folder)
+        network = loading.adapted(base, self._adapter) if self._adapter else base
         if not self._contents().items() <= parts.items():
             raise BackendError(f"{self._folder}: the model changed during this run; run again")
+        _BASES[key] = self._base = base
         return network
 
     @cached_property
@@ -133,7 +141,7 @@ class TransformersBackend(LocalBackend):
         self.__dict__.pop("_batcher", None)
         if (network := self.__dict__.pop("_network", None)) is not None:
             kind = network.device.type
-            del network
+            del network, self._base
             gc.collect()
             if kind in ("cuda", "mps"):
                 getattr(import_module("torch"), kind).empty_cache()

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -93,7 +94,7 @@ def tokenizer_folder(folder: Path) -> Path:
     return converted(key, {"model": f"the tokenizer of {folder}"}, convert)
 
 
-def load_model(folder: Path, adapter: Path | None) -> Any:
+def load_model(folder: Path) -> Any:
     library, place = import_module("transformers"), device()
     with explained(folder), _without_adapter(folder) as view, _without_bars():
         model, report = library.AutoModelForCausalLM.from_pretrained(
@@ -106,9 +107,15 @@ def load_model(folder: Path, adapter: Path | None) -> Any:
             raise BackendError(f"{folder}: the tensor {missing[0]} is missing")
         # Only the request decides how to decode.
         model.generation_config = library.GenerationConfig()
-        model = model.to(place).eval().requires_grad_(False)
-        if adapter:
-            _attach(model, adapter)
+        return model.to(place).eval().requires_grad_(False)
+
+
+def adapted(base: Any, adapter: Path) -> Any:
+    """A copy of the modules, on the same tensors, with the adapter beside them."""
+    tensors = (*base.parameters(), *base.buffers())
+    with explained(adapter):
+        model = deepcopy(base, {id(tensor): tensor for tensor in tensors})
+        _attach(model, adapter)
     return model
 
 

@@ -25,7 +25,7 @@ class Learner:
     def __init__(self, folder: Path, rank: int, seed: int) -> None:
         self._torch = torch = import_module("torch")
         self._library, self._peft = import_module("transformers"), import_module("peft")
-        base = load_model(folder, None)
+        base = load_model(folder)
         if base.device.type == "cpu":
             _keep_freed_memory()
         self.dtype = torch.bfloat16 if _has_fast_bf16(torch, base.device) else torch.float32
