@@ -1,6 +1,6 @@
 """What pytest shows at the end of a run: gates as test reports, and the summary."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import pytest
 
@@ -24,10 +24,21 @@ class Terminal:
         self._notes: list[str] = []
         self._text = ""
 
-    def show(self, trace: Trace, *parts: str, explained: bool) -> None:
-        """Old misses would bury the regressions of a run that is `explained`."""
-        misses = "" if explained and self._config.get_verbosity() <= 0 else self._misses(trace)
-        self._text = "\n\n".join(filter(None, [misses, *parts]))
+    def show(
+        self, session: pytest.Session, trace: Trace, summary: dict[str, Any], ending: str
+    ) -> None:
+        from gigachad.results.account import terminal_account
+        from gigachad.results.shown_gates import distinct_gates
+
+        gates = [Gate(**gate) for gate in distinct_gates(summary)]
+        self.report_gates(session, gates)
+        verbose = self._config.get_verbosity() > 0
+        # Old misses are no news in a green run, and would bury the regressions of a red one.
+        is_unexplained = any(g.status == "fail" for g in gates) and not summary["explanations"]
+        misses = self._misses(trace) if verbose or is_unexplained else ""
+        account = terminal_account(summary, whole=verbose)
+        hint = "" if verbose else " (report.html has every answer; -v prints the tables)"
+        self._text = "\n\n".join(filter(None, [misses, account, ending + hint]))
 
     def report_gates(self, session: pytest.Session, gates: list[Gate]) -> None:
         """Each gate is reported as a test, so that JUnit files and the exit status include it."""

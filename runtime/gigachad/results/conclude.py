@@ -8,20 +8,26 @@ from msgspec.structs import replace
 
 from gigachad.core.records import Gate, Judgement
 from gigachad.core.trace import Trace
+from gigachad.results.account import markdown_account, terminal_account
+from gigachad.results.explanation import is_red_in
 from gigachad.results.judge import Judge
-from gigachad.results.page import as_markdown, as_text
 from gigachad.results.scores import scores_of
 from gigachad.results.suite import suites_of
 from gigachad.results.summary import summarise, verdict_summary
-from gigachad.results.tables import markdown_blocks, terminal_blocks
 
 
 @dataclass(frozen=True)
 class Conclusion:
     judgement: Judgement
     summary: dict[str, Any]
-    text: str
-    markdown: str
+
+    @property
+    def text(self) -> str:
+        return terminal_account(self.summary, whole=True)
+
+    @property
+    def markdown(self) -> str:
+        return markdown_account(self.summary)
 
 
 def conclude(
@@ -34,11 +40,10 @@ def conclude(
     summary = summarise(trace, suites)
     judgement = judge.judge(trace, suites, summary["suites"])
     summary |= verdict_summary(judgement, suites)
-    judgement = replace(judgement, gates=[*judgement.gates, *more_gates(summary)])
-    summary |= verdict_summary(judgement, suites)
-    return Conclusion(
-        judgement=judgement,
-        summary=summary,
-        text=as_text(terminal_blocks(summary)),
-        markdown=as_markdown(markdown_blocks(summary)),
-    )
+    if more := list(more_gates(summary)):
+        judgement = replace(judgement, gates=[*judgement.gates, *more])
+        # An explanation lists its suite's red gates, so only a further red one can alter it.
+        altered = [pair for pair in suites if any(is_red_in(pair[0].name, gate) for gate in more)]
+        further = verdict_summary(judgement, altered)
+        summary |= further | {"explanations": summary["explanations"] | further["explanations"]}
+    return Conclusion(judgement, summary)

@@ -5,41 +5,44 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from gigachad.core.records import Judgement, Result
+from gigachad.core.records import Gate, Judgement, Result
 from gigachad.core.task import KEYS, Task
 from gigachad.results.page import Block, Heading, Lines
 from gigachad.results.suite import SuiteRun
-from gigachad.results.wording import clipped, percent, plural
+from gigachad.results.wording import clipped, measure_of, percent, plural, rate_name
 
 Json = dict[str, Any]
 _EXAMPLES, _SHOWN_LINES = 3, 8
+_NO_CHANGE = "nothing that the baseline records; of a test's own prompts, it has the system prompt"
 _CAUSES = {
     "truncated": "the answer was cut off at max_tokens",
     "empty": "the answer was empty",
     "error": "the model or a check broke",
     "unchecked": "the answer failed its check",
+    "wrong_value": "the answer was wrong",
     "lower": "the answer scored lower",
-}
-_RATES = {
-    "pass_rate": "final answers that pass",
-    "organ_pass_rate": "first answers that pass",
-    "checked_rate": "answers that pass the check",
-    "repair_rate": "failures that are repaired",
-    "wound_rate": "failures that the wound repairs",
 }
 
 
 def key_text(task: Task) -> str | None:
     if task.tests is not None or not task.has_key:
         return task.tests
-    return json.dumps(next(task[name] for name in KEYS if name in task), ensure_ascii=False)
+    key = next(task[name] for name in KEYS if name in task)
+    return key if isinstance(key, str) else json.dumps(key, ensure_ascii=False)
+
+
+def is_red_in(suite: str, gate: Gate) -> bool:
+    return gate.status == "fail" and gate.name.startswith(f"{suite}.")
 
 
 def explain(suite: SuiteRun, judgement: Judgement) -> Json | None:
     """Only for a red suite that lost tasks. Any other red gate says all that there is to say."""
     comparison = judgement.comparisons.get(suite.name, {})
-    failed = [gate.name for gate in judgement.gates if gate.status == "fail"]
-    red = [name.partition(".")[2] for name in failed if name.startswith(f"{suite.name}.")]
+    red = {
+        gate.name.partition(".")[2]: gate.detail
+        for gate in judgement.gates
+        if is_red_in(suite.name, gate)
+    }
     lost = [
         _regression(suite.tasks[name], result, old)
         for name, old in comparison.get("regressions", {}).items()
@@ -59,16 +62,17 @@ def explain(suite: SuiteRun, judgement: Judgement) -> Json | None:
     }
 
 
-def _worse(suite: SuiteRun, rates: Json, red: list[str]) -> Iterator[str]:
-    if suite.plan.policy == "organ_only" and "pass_rate" in red:
-        red = [name for name in red if name != "organ_pass_rate"]
-    for name in red:
+def _worse(suite: SuiteRun, rates: Json, red: dict[str, str]) -> Iterator[str]:
+    keyed = sum(any(result.keyed for result in runs) for runs in suite.results.values())
+    for name, detail in red.items():
+        if name == "organ_pass_rate" and suite.plan.policy == "organ_only" and "pass_rate" in red:
+            continue
         if change := rates.get(name):
-            what = _RATES.get(name, name.replace("scores.", "the score "))
+            what = rate_name(name, measure_of(keyed, len(suite.results)))
             moved = f"{percent(change['old'])} -> {percent(change['new'])}"
             yield f"{what}, {moved} on {plural(change['tasks'], 'task')}"
         else:
-            yield f"the gate {name}"
+            yield f"{name.removeprefix('floors.')}, {clipped(detail.partition('; ')[0], 160)}"
 
 
 def _regression(task: Task, result: Result, old: Json) -> Json:
@@ -78,7 +82,8 @@ def _regression(task: Task, result: Result, old: Json) -> Json:
         code, reason = result.organ_code, result.failures.get("organ", "")
     elif code == "ok":
         code, reason = "unchecked" if result.checked is False else "lower", ""
-    shown = {"task": task.id, "run": result.run, "input": task.input, "key": key_text(task)}
+    given = task.input.removeprefix(f"{task.id}\n")  # An ordinary test's starts with its name.
+    shown = {"task": task.id, "run": result.run, "input": given, "key": key_text(task)}
     return shown | {"old": old["answer"], "new": answer, "code": code, "reason": reason}
 
 
@@ -93,7 +98,7 @@ def explanation_blocks(summary: Json) -> Iterator[Block]:
             ]
             if more := edit["diff"][_SHOWN_LINES:]:
                 lines.append(f"  and {plural(len(more), 'more line')}")
-        lines += [] if found["changed"] else ["Changed: nothing that the baseline records"]
+        lines += [] if found["changed"] else [f"Changed: {_NO_CHANGE}"]
         yield Lines([*lines, f"Commonest new cause: {found['cause']}"])
         for example in found["examples"]:
             labels = {"input": "input", "key": "key", "old": "old", "new": "new", "reason": "why"}
@@ -103,4 +108,5 @@ def explanation_blocks(summary: Json) -> Iterator[Block]:
                 for label, text in texts.items()
                 if text or (text == "" and label != "why")
             ]
-            yield Lines([f"{example['task']}, run {example['run']}", *shown])
+            run = f", run {example['run']}" if len(summary["suites"][name]["runs"]) > 1 else ""
+            yield Lines([example["task"] + run, *shown])

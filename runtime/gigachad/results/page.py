@@ -1,7 +1,9 @@
 """Headings, lines and tables, set as terminal text or as Markdown. Their text stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import groupby
 from typing import NamedTuple
 
 from gigachad.core.terminal import printable
@@ -16,6 +18,7 @@ class Heading(NamedTuple):
 
 class Lines(NamedTuple):
     lines: Sequence[str]
+    """Those indented by two spaces are quoted by the line above them."""
 
 
 class Table(NamedTuple):
@@ -46,10 +49,27 @@ def as_markdown(blocks: Iterable[Block]) -> str:
             case Heading(text):
                 parts.append(f"### {_escaped(text)}")
             case Lines(lines) if lines:
-                parts.append("\n".join(f"- {_escaped(line)}" for line in lines))
+                parts.append("\n".join(_items(lines)))
             case Table(_, rows) if rows:
                 parts.append(_tabulate(block, markdown=True))
     return "\n\n".join(parts) + "\n"
+
+
+def folded(title: str, blocks: Iterable[Block]) -> str:
+    """Markdown that opens on a click."""
+    return f"\n<details><summary>{escape(title)}</summary>\n\n{as_markdown(blocks)}\n</details>\n"
+
+
+def _items(lines: Sequence[str]) -> Iterator[str]:
+    """Quoted lines are fenced: in a list, both signs of a diff would turn into bullets."""
+    for is_quoted, group in groupby(lines, lambda line: line.startswith("  ")):
+        if is_quoted:
+            quoted = list(map(_one_line, group))
+            ticks = re.findall("`+", " ".join(quoted))
+            fence = "`" * max([3, *(len(run) + 1 for run in ticks)])
+            yield from (f"  {fence}diff", *quoted, f"  {fence}")
+        else:
+            yield from (f"- {_escaped(line)}" for line in group)
 
 
 def _one_line(value: object) -> str:

@@ -1,7 +1,7 @@
 """Several results in one table. For each suite, the first that has it is the reference."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gigachad.core.settings import Gates
@@ -85,17 +85,21 @@ def _differences(reference: str, comparison: Comparison) -> Row:
 
 
 def blocks(rows: Sequence[Row]) -> Iterator[Block]:
-    headers = ["result", "tasks x runs", "pass", "difference", "organ pass", "difference"]
     for suite in dict.fromkeys(row["suite"] for row in rows):
         own = [row for row in rows if row["suite"] == suite]
         yield Heading(f"{suite}: rates and paired differences in points, with 95% intervals")
-        yield Table([*headers, *COST_HEADERS], list(map(_cells, own)))
+        rates = {"pass_rate": "pass"}
+        if any(row["organ_pass_rate"] != row["pass_rate"] for row in own):
+            rates["organ_pass_rate"] = "model alone"
+        headers = [header for name in rates.values() for header in (name, "difference")]
+        cells = [_cells(row, rates) for row in own]
+        yield Table(["result", "tasks x runs", *headers, *COST_HEADERS], cells)
         yield Lines([f"{row['result']}: {note}" for row in own for note in _notes(row)])
 
 
-def _cells(row: Row) -> list[str]:
+def _cells(row: Row, rates: Iterable[str]) -> list[str]:
     cells = [row["result"], f"{row['tasks']} x {row['runs']}"]
-    for rate in _RATES:
+    for rate in rates:
         change = row["differences"].get(rate)
         cells.append(with_interval(row[rate]))
         cells.append(signed_difference(change["difference"], change["interval"]) if change else "-")

@@ -6,6 +6,13 @@ from math import floor, log10
 from typing import Any
 
 _HASH = re.compile("[0-9a-f]{12,}")
+_RATES = {
+    "pass_rate": "{} answers",
+    "organ_pass_rate": "{} answers from the model alone",
+    "checked_rate": "answers that pass the check",
+    "repair_rate": "failures that are repaired",
+    "wound_rate": "failures that a model repairs",
+}
 
 
 def plural(number: int, noun: str) -> str:
@@ -16,6 +23,15 @@ def listed(names: Iterable[str], limit: int = 30) -> str:
     distinct = list(dict.fromkeys(names))
     more = f" and {len(distinct) - limit:,} more" if len(distinct) > limit else ""
     return ", ".join(distinct[:limit]) + more
+
+
+def measure_of(keyed: int, tasks: int) -> str:
+    """Only a key can say that an answer is right."""
+    return {0: "checked", tasks: "right"}.get(keyed, "passed")
+
+
+def rate_name(name: str, measure: str) -> str:
+    return _RATES[name].format(measure) if name in _RATES else name.replace("scores.", "the score ")
 
 
 def clipped(text: str, limit: int = 300) -> str:
