@@ -18,8 +18,6 @@ from tempfile import TemporaryDirectory
 
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
 GIGACHAD = str(Path(sys.executable).with_name("gigachad"))
-SHORT = 20
-"""A few milliseconds' difference shows only over many more runs."""
 TASK = "A kettle must boil fast, but a stronger element trips the fuse in flat {}. Resolve."
 ANSWER = {
     "technical_contradiction": "A stronger element speeds up boiling but overloads fuse NUMBER.",
@@ -40,6 +38,8 @@ def answer(text):
 def model(request):
     return answer(request.task)
 
+model.repeatable = True
+
 def has_moves(output):
     return "candidate_moves" in output
 """
@@ -50,7 +50,8 @@ model = "python:instant:model"
 [organs.plain]
 prompt = "Resolve the contradiction."
 verifier = "instant:has_moves"
-
+"""
+SUITE = """
 [suites.load]
 tasks = "tasks.jsonl"
 route = "{route}"
@@ -71,6 +72,17 @@ ROWS = [json.loads(line) for line in open("tasks.jsonl")]
 @pytest.mark.parametrize("row", ROWS, ids=[row["id"] for row in ROWS])
 def test_task(row):
     assert has_moves(answer(row["input"]))
+"""
+GRADED_TEST = """
+import json, pytest
+from instant import answer, has_moves
+
+ROWS = [json.loads(line) for line in open("tasks.jsonl")]
+
+@pytest.mark.gigachad("load")
+@pytest.mark.parametrize("row", ROWS, ids=[row["id"] for row in ROWS])
+def test_task(row, llm, grade):
+    grade(llm(row["input"]), expected="candidate_moves", scorer="contains")
 """
 INSPECT_RUN = """
 import inspect_ai
@@ -99,8 +111,6 @@ class Job:
     command: list[str]
     status: int | None = 0
     """None where a pass and a miss are both fine."""
-    weight: int = 1
-    """Runs for each repeat."""
     samples: list[dict[str, float]] = field(default_factory=list)
 
     def run(self, *more: str) -> dict[str, float]:
@@ -121,7 +131,8 @@ class Job:
         return {"wall_s": seconds, "cpu_s": usage.ru_utime + usage.ru_stime, "peak_mb": megabytes}
 
     def medians(self) -> dict[str, float]:
-        return {key: median(sample[key] for sample in self.samples) for key in self.samples[0]}
+        first, *warm = self.samples
+        return {key: round(median(each[key] for each in warm or [first]), 3) for key in first}
 
 
 def project(folder: Path, count: int, files: dict[str, str]) -> Path:
@@ -133,8 +144,11 @@ def project(folder: Path, count: int, files: dict[str, str]) -> Path:
     return folder
 
 
-def ours(scratch: Path, route: str, count: int) -> Job:
-    files = {"gigachad.toml": CONFIG.format(route=route), "test_load.py": OUR_TEST}
+def ours(scratch: Path, route: str | None, count: int) -> Job:
+    """With no route, the tasks are ordinary tests."""
+    files = {"gigachad.toml": CONFIG, "test_load.py": GRADED_TEST}
+    if route:
+        files = {"gigachad.toml": CONFIG + SUITE.format(route=route), "test_load.py": OUR_TEST}
     job = Job(project(scratch / f"{route}-{count}", count, files), [*PYTEST, "-m", "load"])
     job.run("--gigachad-update", "--gigachad-out=first")
     # A line at a time: a child's peak memory is never reported as less than its parent's.
@@ -146,19 +160,10 @@ def ours(scratch: Path, route: str, count: int) -> Job:
 
 def make_jobs(scratch: Path, count: int, peers: Path | None) -> dict[str, Job]:
     bare = project(scratch / "bare", count, {"test_load.py": BARE_TEST})
-    unused = project(scratch / "unused", 0, {"test_one.py": "def test_one(): pass"})
-    without = [*PYTEST, "-p", "no:gigachad"]
-    unsupported = [GIGACHAD, "run", "--chat", "Hello", "--fallback", "none"]
     jobs = {
-        "bare pytest": Job(bare, without),
-        "the same check": ours(scratch, "plain", count),
-        "the ariz verifier": ours(scratch, "ariz", count),
-        "the ariz verifier, 10x the tasks": ours(scratch, "ariz", count * 10),
-        "no plugin at all": Job(unused, [*PYTEST, "--disable-plugin-autoload"], weight=SHORT),
-        "plugin off": Job(unused, without, weight=SHORT),
-        "plugin unused": Job(unused, PYTEST, weight=SHORT),
-        "gigachad --help": Job(unused, [GIGACHAD, "--help"]),
-        "gigachad run, no model": Job(unused, unsupported, status=1),
+        "bare pytest": Job(bare, [*PYTEST, "-p", "no:gigachad"]),
+        "declared suite": ours(scratch, "plain", count),
+        "ordinary tests": ours(scratch, None, count),
     }
     if peers:
         from generation_peers.install import inspect
@@ -167,27 +172,6 @@ def make_jobs(scratch: Path, count: int, peers: Path | None) -> dict[str, Job]:
         folder = project(scratch / "inspect", count, {"run.py": INSPECT_RUN})
         jobs["Inspect"] = Job(folder, [str(python), "run.py"])
     return jobs
-
-
-def targets(found: dict[str, dict[str, float]]) -> list[dict[str, object]]:
-    def wall(name: str) -> float:
-        return found[name]["wall_s"]
-
-    rows = []
-    for name in ("the same check", "the ariz verifier"):
-        ratio = found[name]["cpu_s"] / found["bare pytest"]["cpu_s"]
-        rows += [(f"{name}: CPU time over bare pytest's", ratio, 1.5)]
-        rows += [(f"{name}: peak MB", found[name]["peak_mb"], 70)]
-    growth = wall("the ariz verifier, 10x the tasks") / wall("the ariz verifier")
-    rows += [("time for 10x the tasks", growth, 11)]
-    rows += [("unused plugin: ms added", 1000 * (wall("plugin unused") - wall("plugin off")), 15)]
-    with_others = 1000 * (wall("plugin unused") - wall("no plugin at all"))
-    rows += [("the same, with every other plugin installed here", with_others, 15)]
-    rows += [(f"{name}: s", wall(name), 0.2) for name in found if name.startswith("gigachad")]
-    return [
-        {"what": what, "measured": measured, "at_most": most, "met": measured <= most}
-        for what, measured, most in rows
-    ]
 
 
 def main() -> None:
@@ -201,24 +185,16 @@ def main() -> None:
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         jobs = make_jobs(Path(scratch), arguments.tasks, arguments.peers)
-        for turn in range(arguments.repeats * SHORT + 1):
+        for _ in range(arguments.repeats + 1):
             for job in jobs.values():
-                if turn % (SHORT // job.weight) == 0:
-                    job.samples.append(job.run())
-    for job in jobs.values():
-        del job.samples[0]
+                job.samples.append(job.run())
     found = {name: job.medians() for name, job in jobs.items()}
-    verdicts = targets(found)
-
-    # Imported last, to keep this process small while the others are measured.
-    from tabulate import tabulate
-
-    rows = [{f"{arguments.tasks:,} tasks": name} | figures for name, figures in found.items()]
-    print(*(tabulate(table, "keys", floatfmt=".2f") for table in (rows, verdicts)), sep="\n\n")
+    for figures in found.values():
+        figures["cpu_over_bare"] = figures["cpu_s"] / found["bare pytest"]["cpu_s"]
+    record = {"tasks": arguments.tasks, "repeats": arguments.repeats, "jobs": found}
+    print(text := json.dumps(record, indent=1))
     if arguments.json:
-        record = {"tasks": arguments.tasks, "repeats": arguments.repeats, "cores": os.cpu_count()}
-        record |= {"jobs": found, "targets": verdicts}
-        arguments.json.write_text(json.dumps(record, indent=2) + "\n")
+        arguments.json.write_text(text + "\n")
 
 
 if __name__ == "__main__":

@@ -58,9 +58,12 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("help", False):  # The other arguments have not been parsed.
         return
     if root := _find_project(config):
-        from pytest_gigachad.activation import activate
+        from gigachad.core.bulk import in_bulk
 
-        activate(config, root, typed_options(config))
+        with in_bulk():
+            from pytest_gigachad.activation import activate
+
+            activate(config, root, typed_options(config))
     elif typed_options(config):
         raise pytest.UsageError(_NO_PROJECT)
     else:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import pytest
 
+from gigachad.core.bulk import in_bulk
 from gigachad.core.progress import progress
 from gigachad.core.records import Check, Gate, Result
 from gigachad.core.secrets import redacted
@@ -50,6 +51,7 @@ class Session:
     def tasks(self, suite: str) -> list[Task]:
         return self._read(suite).tasks
 
+    @in_bulk()
     def _load(self, suite: str) -> "SuiteTasks":
         from gigachad.pipeline.suites import read_suite
 
@@ -62,6 +64,7 @@ class Session:
         )
         self._skipped = [Gate(f"{suite}.skipped", "fail", cause) for suite in suites]
 
+    @in_bulk()
     def start(self, selection: Selection) -> None:
         from gigachad.pipeline.planning import plan_suite
         from gigachad.pipeline.runner import Runner
@@ -146,6 +149,7 @@ class Session:
                 else:
                     self._terminal.report_gates(session, self._skipped)
 
+    @in_bulk()
     def _conclude(
         self, session: pytest.Session, runner: "Runner", settling: "Settling", folder: ResultsFolder
     ) -> None:
@@ -176,14 +180,12 @@ class Session:
         conclusion.summary["stored_completions"] = stored.reused if stored else 0
         writer.write(conclusion.judgement)
         self._last_failed.note(conclusion.judgement.gates)
-        self._terminal.report_gates(session, conclusion.judgement.gates)
         out = os.path.relpath(folder.path, self._config.invocation_params.dir)
         resumed = f"resumed: {runner.reused:,} completions reused from an unfinished run\n"
         ending = resumed * options.resume
         if stored and stored.storable:
             ending += f"{stored.reused:,} of {stored.storable:,} answers reused from earlier runs\n"
-        ending, explained = f"{ending}results: {out}", bool(conclusion.summary["explanations"])
-        self._terminal.show(writer.trace, conclusion.text, ending, explained=explained)
+        self._terminal.show(session, writer.trace, conclusion.summary, f"{ending}results: {out}")
         folder.write(writer.trace, conclusion)
         self._config.hook.pytest_gigachad_summary(summary=conclusion.summary)
 

@@ -1,5 +1,6 @@
 """Telling the user what slow work is going on."""
 
+import math
 import sys
 import time
 from typing import TextIO
@@ -20,9 +21,9 @@ class Progress:
         self._on_screen = False
 
     def show(self, message: str, *, always: bool = False) -> None:
+        waited = math.inf if always else time.monotonic() - self._shown_at
         stream = self.stream or sys.stderr
-        live = stream.isatty()
-        if always or time.monotonic() - self._shown_at >= (0.1 if live else 10):
+        if waited >= 0.1 and ((live := stream.isatty()) or waited >= 10):
             text = f"gigachad: {printable(message)}"
             stream.write(_IN_PLACE.format(text) if live else f"{text}\n")
             stream.flush()

@@ -20,7 +20,7 @@ Resolver = Literal["organ", "shim", "wound", "fallback"]
 Stage = Literal["organ", "shim", "critic", "draft", "wound", "fallback", "call"]
 
 
-class Line(Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+class Line(Struct, frozen=True, kw_only=True, gc=False, tag_field="kind", tag=str.lower):
     pass
 
 

@@ -55,7 +55,7 @@ class Request(Struct, frozen=True, kw_only=True):
         return digest({name: whole[name] for name in whole if name not in unset}, sort_keys=False)
 
 
-class Completion(Struct, frozen=True):
+class Completion(Struct, frozen=True, gc=False):
     text: str
     finish_reason: FinishReason = "stop"
     prompt_tokens: int | None = None

@@ -27,7 +27,7 @@ UNSUPPORTED = "unsupported"
 """The route of a request that no organ serves."""
 
 
-class Task(Struct, frozen=True, omit_defaults=True):
+class Task(Struct, frozen=True, omit_defaults=True, gc=False):
     """It also reads as the row that it came from: `task["expected"]`, `task.get("tier")`."""
 
     input: str

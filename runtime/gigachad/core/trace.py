@@ -9,6 +9,7 @@ from threading import RLock
 
 import msgspec
 
+from gigachad.core.bulk import in_bulk
 from gigachad.core.errors import GigachadError
 from gigachad.core.records import (
     FORMAT,
@@ -94,6 +95,7 @@ def trace_path(path: Path) -> Path:
     return path / TRACE_NAME if path.is_dir() else path
 
 
+@in_bulk()
 def read_trace(path: Path) -> Trace:
     path = trace_path(path)
     records = _read_records(path)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Verdict(Struct, frozen=True, omit_defaults=True):
+class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
     ok: bool
     code: str
     reason: str

@@ -115,12 +115,14 @@ def scorers_of_key(task: Task, *, is_json: bool, has_tools: bool = False) -> lis
     names = [] if task.facts is None else ["facts"]
     if task.assertions is not None:
         names.insert(0, "assertions")
+    if task.expected is None:
+        return names
     key, has_tools = decoded(task.expected), has_tools or bool(task.tools)
     if (key == [] and has_tools) or (are_calls(key) and (has_tools or not is_json)):
         names.insert(0, "tool_calls")
-    elif task.expected is not None and "choices" in task.sent_columns and not is_json:
+    elif "choices" in task.sent_columns and not is_json:
         names.insert(0, "choice")
-    elif task.expected is not None:
+    else:
         is_record = is_json or isinstance(task.expected, dict)
         names.insert(0, "fields" if is_record else "exact")
     return names

@@ -7,6 +7,7 @@ been handed its completion. It may also yield a finished result.
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import batched
 from threading import Event
 
 from msgspec.structs import replace
@@ -20,6 +21,9 @@ from gigachad.core.request import Completion, Request
 from gigachad.core.secrets import redacted
 from gigachad.pipeline.models import Models
 from gigachad.pipeline.stored_answers import StoredAnswers
+
+_CASES_AT_ONCE = 2048
+"""Many times any backend's batch. Each case that waits takes several kilobytes."""
 
 
 @dataclass(slots=True)
@@ -54,8 +58,14 @@ class Scheduler:
     def run(self, cases: Iterable[Steps], loading: Callable[[Model], None]) -> Iterator[Result]:
         """`loading` is told of each model before it is asked."""
         self._queues = {}  # An exception may have ended an earlier call.
-        for steps in cases:
-            yield from self._resume(steps)
+        for window in batched(cases, _CASES_AT_ONCE):
+            for steps in window:
+                yield from self._resume(steps)
+            yield from self._drain(loading)
+            if self._cancel.is_set():
+                return
+
+    def _drain(self, loading: Callable[[Model], None]) -> Iterator[Result]:
         while self._queues and not self._cancel.is_set():
             # The fallback goes last, when as many requests as possible have gathered for it.
             model = min(self._queues, key=lambda model: model == self._models.fallback)

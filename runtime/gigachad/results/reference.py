@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gigachad.core.bulk import in_bulk
 from gigachad.core.errors import GigachadError
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
@@ -34,6 +35,7 @@ class Reference:
         return self.stored is not None or self.fault is not None
 
 
+@in_bulk()
 def read_reference(path: Path) -> Reference:
     try:
         stored = read_baseline(path) if path.exists() else None

@@ -16,7 +16,7 @@ Outcome = Literal["organ", "shim", "wound", "fallback", "miss", "error", "missin
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-class Answer(Struct, frozen=True, omit_defaults=True):
+class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
     by: Resolver
     text: str
     cut: bool = False

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import pickletools
 import re
 import zlib
 from typing import Any
@@ -189,6 +188,8 @@ def _cases(row: Row, name: str, value: Any) -> list[Values]:
 
 def _unpacked(packed: str) -> str:
     """Hidden cases are a pickled string. Its opcodes are read, and never run."""
+    import pickletools
+
     stream = zlib.decompressobj()
     pickled = stream.decompress(base64.b64decode(packed), MAX_CASE_BYTES)
     if stream.unconsumed_tail:
