@@ -32,6 +32,10 @@ class Builder:
         self._graph = onnx.GraphProto(name="model")
         self.feeds: dict[str, NDArray[Any]] = {}
 
+    @property
+    def is_fed(self) -> bool:
+        return self._data is None
+
     def input(self, name: str, rank: int, dtype: type[np.generic] = np.float32) -> str:
         kind = self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         shape = [f"{name}_{axis}" for axis in range(rank)]
@@ -62,7 +66,7 @@ class Builder:
             }
             for key, value in place.items():
                 tensor.external_data.add(key=key, value=str(value))
-            self._data.write(array.tobytes())
+            self._data.write(np.ascontiguousarray(array).data)
         return name
 
     def ints(self, *values: int) -> str:

@@ -26,7 +26,7 @@ class _Layer:
         self._weights, self._shape, self._index = weights, shape, index
         self._prefix = f"model.layers.{index}"
         self._linears = {
-            name: np.vstack(list(map(self._read, parts)))
+            name: (self._weight(parts), np.hstack(list(map(self._bias, parts))))
             for name, parts in projections_of(shape, index).items()
         }
         self._head_gains: Floats | None = None
@@ -40,20 +40,24 @@ class _Layer:
                 + [of_key] * shape.num_key_value_heads
             )
 
-    def _read(self, part: Part) -> Floats:
-        """The weight, with the bias as one more column."""
-        name, bias = part.module, np.zeros(part.outputs, np.float32)
-        if f"{name}.bias" in self._weights.names:
-            if not self._shape.has_bias(name):
-                raise BackendError(
-                    f"{self._weights.folder}: the weights hold {name}.bias, but config.json"
-                    " declares no such bias"
-                )
-            bias = self._weights.read(f"{name}.bias", (part.outputs,))
-        weight = self._weights.read(f"{name}.weight", (part.outputs, part.inputs))
-        both: Floats = np.column_stack([weight, bias])
-        both *= part.scale
-        return both
+    def _weight(self, parts: list[Part]) -> Floats:
+        stacked = np.empty((sum(part.outputs for part in parts), parts[0].inputs), np.float32)
+        rest = stacked
+        for part in parts:
+            own, rest = rest[: part.outputs], rest[part.outputs :]
+            np.multiply(self._weights.read(f"{part.module}.weight", own.shape), part.scale, out=own)
+        return stacked
+
+    def _bias(self, part: Part) -> Floats:
+        name = f"{part.module}.bias"
+        if name not in self._weights.names:
+            return np.zeros(part.outputs, np.float32)
+        if not self._shape.has_bias(part.module):
+            raise BackendError(
+                f"{self._weights.folder}: the weights hold {name}, but config.json"
+                " declares no such bias"
+            )
+        return self._weights.read(name, (part.outputs,)) * np.float32(part.scale)
 
     def add_to(
         self,
@@ -69,7 +73,7 @@ class _Layer:
 
         def linear(name: str, rows: str) -> str:
             taps[name] = rows
-            weight, bias = self._linears[name][:, :-1], self._linears[name][:, -1]
+            weight, bias = self._linears[name]
             product = project(graph, rows, weight, precision, samples.get(name))
             if adaptable:
                 product = graph.op("Add", product, lora.change(graph, rows, self._index, name))

@@ -7,6 +7,7 @@ product as it was and makes both sides close to Gaussian.
 """
 
 import math
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -19,7 +20,7 @@ from gigachad.core.model import Precision
 Doubles = NDArray[np.float64]
 _MIX_WIDTH = 64
 _INT4_BLOCK = 32
-_CHUNK_ROWS = 512
+_CHUNK_ROWS = 64
 
 
 @cache
@@ -37,6 +38,8 @@ def project(
 ) -> str:
     """`rows @ weight.T`. `sample` holds typical rows, from which the channels are balanced."""
     if precision == "fp32" or sample is None:
+        if graph.is_fed:  # For one product, turning the weights over would be most of the work.
+            return graph.op("Gemm", rows, graph.constant(weight), transB=1)
         return graph.op("MatMul", rows, graph.constant(weight.T))
     inputs = weight.shape[1]
     balance = _balance(weight, sample)
@@ -45,14 +48,16 @@ def project(
     rows = graph.reshape(rows, -1, len(mixer))
     rows = graph.op("MatMul", rows, graph.constant(mixer.astype(np.float32)))
     rows = graph.reshape(rows, -1, inputs)
-    # In float64, so that the rounded weights do not depend on the machine's BLAS.
-    mixed = np.empty_like(weight)
+    quantised = _int4 if precision == "int4" else _int8
+    return quantised(graph, rows, _mixed(weight, balance, mixer))
+
+
+def _mixed(weight: Floats, balance: Doubles, mixer: Doubles) -> Iterator[Floats]:
+    """A few rows at a time, which stay in the processor's cache until they are rounded."""
     for start in range(0, len(weight), _CHUNK_ROWS):
+        # In float64, so that the rounded weights do not depend on the machine's BLAS.
         chunk = weight[start : start + _CHUNK_ROWS] * balance
-        mixed[start : start + _CHUNK_ROWS] = (chunk.reshape(-1, len(mixer)) @ mixer).reshape(
-            -1, inputs
-        )
-    return _int4(graph, rows, mixed) if precision == "int4" else _int8(graph, rows, mixed)
+        yield (chunk.reshape(-1, len(mixer)) @ mixer).astype(np.float32).reshape(chunk.shape)
 
 
 def _balance(weight: Floats, sample: Floats) -> Doubles:
@@ -72,10 +77,14 @@ def _mixer(size: int) -> Doubles:
     return np.asarray((-1.0) ** signs / math.sqrt(size))
 
 
-def _int8(graph: Builder, rows: str, weight: Floats) -> str:
+def _int8_columns(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
     scales = np.maximum(np.abs(weight).max(axis=1), 1e-30) / np.float32(127)
     weight /= scales[:, None]
-    codes = np.rint(weight, out=weight).astype(np.int8).T
+    return np.ascontiguousarray(np.rint(weight, out=weight).astype(np.int8).T), scales
+
+
+def _int8(graph: Builder, rows: str, chunks: Iterator[Floats]) -> str:
+    codes, scales = map(np.hstack, zip(*map(_int8_columns, chunks), strict=True))
     middle = graph.constant(np.array(128, np.uint8))
     signed = signed_weights_are_exact()
     stored = graph.constant(codes if signed else codes.view(np.uint8) ^ np.uint8(128))
@@ -97,7 +106,8 @@ def _int8(graph: Builder, rows: str, weight: Floats) -> str:
     return graph.op("Mul", product, peak)
 
 
-def _int4(graph: Builder, rows: str, weight: Floats) -> str:
+def _int4(graph: Builder, rows: str, chunks: Iterator[Floats]) -> str:
+    weight = np.vstack(list(chunks))
     outputs, inputs = weight.shape
     blocks = np.pad(weight, ((0, 0), (0, -inputs % _INT4_BLOCK))).reshape(outputs, -1, _INT4_BLOCK)
     # The largest weight takes the code -8, whatever its sign, so that all 16 codes are used.
