@@ -26,11 +26,11 @@ from whole_command import ROOT, time_ariz
 
 from gigachad.backends import checkpoint
 from gigachad.backends.cpu.builder import instruction_set
-from gigachad.backends.openai.endpoint import CONCURRENCY, KEY, TIMEOUT
+from gigachad.backends.openai.endpoint import CONCURRENCY, TIMEOUT
 from gigachad.backends.protocol import Backend, complete
 from gigachad.backends.registry import open_backend
 from gigachad.config import load_config
-from gigachad.core.model import Model
+from gigachad.core.model import SHARED_KEY, Model
 from gigachad.core.request import Decoding, Request
 from gigachad.pipeline.suites import load_suite
 from gigachad.tools.ledger import organ_fingerprint
@@ -221,7 +221,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])
-    os.environ |= {CONCURRENCY: str(options.tasks), TIMEOUT: "3600", KEY: ""}
+    os.environ |= {CONCURRENCY: str(options.tasks), TIMEOUT: "3600", SHARED_KEY: ""}
     contest = Contest(options)
     job = f"{options.model}, {len(contest.tasks)} tasks, {options.cores} cores"
     if options.llama_server:

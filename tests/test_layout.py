@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tomllib
 from graphlib import TopologicalSorter
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import grimp
@@ -116,3 +118,17 @@ def test_at_most_one_class_is_named_case():
         return [node for node in nodes_of(ast.parse(text), ast.ClassDef) if node.name == "Case"]
 
     assert sum(map(len, offences(SOURCES, cases).values())) <= 1
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("benchmarks/*.py")), ids=lambda path: path.name)
+def test_what_a_benchmark_imports_from_the_project_exists(script):
+    """No other test runs them, and each published figure names one."""
+    missing = [
+        f"{node.module}.{alias.name}"
+        for node in ast.walk(ast.parse(script.read_bytes()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("gigachad")
+        for alias in node.names
+        if not hasattr(module := import_module(node.module), alias.name)
+        and not (hasattr(module, "__path__") and find_spec(f"{node.module}.{alias.name}"))
+    ]
+    assert missing == []
