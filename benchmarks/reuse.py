@@ -17,34 +17,56 @@ from typing import Any
 from gigachad.backends.cpu.builder import instruction_set
 
 ROOT = Path(__file__).resolve().parents[1]
+PROJECT = """
+[organs.mine]
+extends = "ariz"
+verifier = "checks:check"
+
+[suites.ariz]
+tasks = "tasks.jsonl"
+route = "mine"
+policy = "organ_only"
+"""
+TEST = "import pytest\n\n@pytest.mark.ariz\ndef test_task(outcome):\n    outcome.check()\n"
 
 
-def timed(scratch: Path, *options: str) -> tuple[float, list[Any]]:
+def timed(scratch: Path, *options: str, root: Path = ROOT) -> tuple[float, list[Any]]:
     command = [sys.executable, "-m", "pytest", "-q", "-m", "ariz", f"--gigachad-out={scratch}/out"]
     started = time.perf_counter()
-    subprocess.run([*command, *options], cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*command, *options], cwd=root, check=True, stdout=subprocess.DEVNULL)
     seconds = round(time.perf_counter() - started, 2)
     rows = json.loads((scratch / "out/summary.json").read_text())["rows"]
     return seconds, [(row["final"], row["ok"], row["scores"]) for row in rows]
 
 
+def compared(scratch: Path, *options: str, root: Path = ROOT) -> dict[str, Any]:
+    """The store is used before the fresh run, which must not be what fills it."""
+    again, reused = timed(scratch, *options, root=root)
+    first, rows = timed(scratch, *options, "--gigachad-fresh", root=root)
+    return {"first": first, "again": again, "ratio": first / again, "same_rows": rows == reused}
+
+
 def main_job(scratch: Path) -> dict[str, Any]:
-    first, rows = timed(scratch, "--gigachad-runs=5", "--gigachad-fresh")
-    again, reused = timed(scratch, "--gigachad-runs=5")
-    return {"first": first, "again": again, "ratio": first / again, "same_rows": rows == reused}
+    timed(scratch, "--gigachad-runs=5")
+    return compared(scratch, "--gigachad-runs=5")
 
 
-def one_edit(scratch: Path) -> dict[str, Any]:
-    file = scratch / "tasks.jsonl"
-    lines = (ROOT / "suites/tasks/ariz.jsonl").read_text().splitlines()[:30]
-    options = [f"--gigachad-tasks=ariz={file}", "--gigachad-policy=organ_only"]
-    options += [f"--gigachad-baselines={scratch}/baselines", "--gigachad-update"]
-    edited = json.loads(lines[0])
+def edits(scratch: Path) -> dict[str, Any]:
+    tasks, check = scratch / "tasks.jsonl", scratch / "checks.py"
+    first, *rest = (ROOT / "suites/tasks/ariz.jsonl").read_text().splitlines()[:30]
+    tasks.write_text("\n".join([first, *rest]))
+    check.write_text("def check(output): return 'resources' in output")
+    (scratch / "gigachad.toml").write_text(PROJECT)
+    (scratch / "test_mine.py").write_text(TEST)
+    timed(scratch, "--gigachad-update", root=scratch)
+
+    check.write_text("def check(output): return 'candidate_moves' in output")
+    check_edited = compared(scratch, root=scratch)
+    edited = json.loads(first)
     edited["input"] += f" It is case {time.time_ns() % 10**6}."  # So that no earlier run has it.
-    file.write_text("\n".join([json.dumps(edited), *lines[1:]]))
-    again, reused = timed(scratch, *options)
-    first, rows = timed(scratch, *options, "--gigachad-fresh")
-    return {"first": first, "again": again, "ratio": first / again, "same_rows": rows == reused}
+    tasks.write_text("\n".join([json.dumps(edited), *rest]))
+    one_edited = compared(scratch, "--gigachad-update", root=scratch)
+    return {"check_edited": check_edited, "one_edited": one_edited}
 
 
 def main() -> None:
@@ -52,7 +74,7 @@ def main() -> None:
     parser.add_argument("--json", type=Path)
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        figures = {"unchanged": main_job(Path(scratch)), "one_edited": one_edit(Path(scratch))}
+        figures = {"unchanged": main_job(Path(scratch))} | edits(Path(scratch))
     print(text := json.dumps({"instruction_set": instruction_set()} | figures, indent=1))
     if arguments.json:
         arguments.json.write_text(text + "\n")

@@ -1,8 +1,10 @@
 """The folder that one run writes to."""
 
 import json
+from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gigachad.core.claimed_folder import ClaimedFolder
 from gigachad.core.files import write_text
@@ -25,6 +27,14 @@ class ResultsFolder(ClaimedFolder):
     def write(self, trace: Trace, conclusion: "Conclusion") -> None:
         from gigachad.report import render
 
-        write_text(self.path / _JSON, json.dumps(conclusion.summary) + "\n")
+        write_text(self.path / _JSON, _as_json(conclusion.summary))
         write_text(self.path / _MARKDOWN, conclusion.markdown)
         write_text(self.path / _PAGE, render(trace, conclusion.summary))
+
+
+def _as_json(summary: dict[str, Any]) -> Iterator[str]:
+    """In pieces: the text of all the rows at once would be a large run's peak of memory."""
+    yield json.dumps({key: summary[key] for key in summary if key != "rows"})[:-1] + ', "rows": ['
+    for place, rows in enumerate(batched(summary["rows"], 1000)):
+        yield ", " * bool(place) + json.dumps(rows)[1:-1]
+    yield "]}\n"

@@ -1,6 +1,7 @@
 """Reading and writing files so that a failure names its cause and loses nothing."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from gigachad.core.errors import GigachadError
@@ -20,14 +21,14 @@ def read_text(path: Path) -> str:
         raise GigachadError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str | Iterable[str]) -> None:
     """Replace a file in one step: a kill or a full disk leaves the old one whole."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                file.write(text)
+                file.writelines([text] if isinstance(text, str) else text)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
