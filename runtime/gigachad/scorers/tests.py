@@ -5,7 +5,7 @@ from gigachad.core.score import Score
 from gigachad.core.task import Task
 
 
-@declare(version=1, needs="tests", verbatim=True)
+@declare(version=2, needs="tests", verbatim=True)
 def tests(output: str, task: Task) -> Score:
     from gigachad.sandbox.answers import try_code
 

@@ -6,6 +6,6 @@ from gigachad.core.verdict import Verdict
 from gigachad.sandbox.answers import try_code
 
 
-@declare(version=1)
+@declare(version=2)
 def verify_code(output: str, task: Task) -> Verdict:
     return try_code(output, Task(task.input, entry_point=task.entry_point))

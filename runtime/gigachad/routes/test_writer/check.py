@@ -15,7 +15,7 @@ from gigachad.sandbox.answers import compiled, verdict_of
 from gigachad.sandbox.job import Breakage
 
 
-@declare(version=1)
+@declare(version=2)
 def verify_tests(output: str, task: Task, organ: Organ) -> Verdict:
     function, name = given_code(task.input), entry_point_of(task)
     given = parse(function)

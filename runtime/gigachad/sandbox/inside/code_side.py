@@ -21,7 +21,7 @@ def host_code(job_file: int, incoming: int, outgoing: int) -> None:
     with open(job_file, "rb") as file:
         host = _Host(CodeJob(*json.load(file)))
     link = Link(incoming, outgoing, lambda: os._exit(0))
-    link.trusts_operators = True
+    link.trusts_operators, link.trusts_class = True, lambda name: True
     link.actions |= {"load": host.load, "get": host.get, "run_program": host.run_program}
     link.actions |= {"timed_call": _timed_call, "call_on_json": _call_on_json}
     link.serve()

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from gigachad.sandbox.inside.derived import derived_class, describe
 from gigachad.sandbox.inside.values import Codec
 
 CODE_FILE = "<answer>"
@@ -16,6 +17,7 @@ CODE_FILE = "<answer>"
 _INTERNAL = re.compile(r"__(?!(name|qualname|doc)__$)|(gi|cr|ag|tb)_|f_(back|globals|locals|code)")
 _BINARY = ("lt", "le", "gt", "ge", "add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
 _OPERATORS = (*_BINARY, "neg", "abs", "contains")
+_TRUSTED = (*_OPERATORS, "eq", "hash")
 
 
 def _public(action: Callable[..., Any]) -> Callable[..., Any]:
@@ -96,21 +98,26 @@ class Link:
         self._handles: dict[int, int] = {}
         self._imported: dict[int, Any] = {}
         self._origins: dict[int, int] = {}
+        self._classes: dict[tuple[Any, ...], type] = {}
+        self._lasting = Codec(self)
+        self._is_apart = False
+        """Whether a call made now must leave `_lasting` alone, and have a codec of its own."""
         self.actions = dict(_ACTIONS)
         self.calls = 0
         self.trusts_operators = False
         """Whether the other end may decide what its own objects equal, or are less than."""
+        self.trusts_class: Callable[[str], bool] = lambda name: False
+        """The same, by its name, for a subclass of a built-in type."""
 
     def ask(self, action: str, *args: Any) -> Any:
-        codec = Codec(self)
-        self._send(["ask", action, [codec.encode(arg) for arg in args]])
-        arguments = list(codec.containers)
+        # Building a set of proxies asks for their hashes, in the middle of another message.
+        lasts = not self._is_apart and self._lasting.shared.allowance > 0
+        codec = self._lasting if lasts else Codec(self)
+        self._send(["ask", action, lasts, self._code(codec.pack, list(args))])
         reply = self.serve()
         try:
-            outcome, edits, data = reply
-            for container, contents in zip(arguments, edits, strict=True):
-                codec.refill(container, contents)
-            value = codec.decode(data)
+            outcome, packed = reply
+            [value] = self._code(codec.unpack, *packed)
             if outcome == "return":
                 return value
             error = _rebuild(*value)
@@ -125,22 +132,39 @@ class Link:
                 message = json.loads(self._incoming.readline())
                 if message[0] != "ask":
                     return message
-                # The other end may act only on objects that it was handed.
-                if message[1] in _ACTIONS and message[2][0][1][0] != "yours":
+                _, name, lasts, packed = message
+                if lasts and self._is_apart:
                     self._on_broken()
-                codec = Codec(self)
-                action, args = self.actions[message[1]], [codec.decode(arg) for arg in message[2]]
+                codec = self._lasting if lasts else Codec(self)
+                action, args = self.actions[name], self._code(codec.unpack, *packed)
+                # The other end may act only on objects that it was handed.
+                if name in _ACTIONS and id(args[0]) not in self._handles:
+                    self._on_broken()
             except Exception:
                 self._on_broken()
-            self._send(self._answer(codec, action, args))
+            self._send(self._answer(codec, action, args, lasts))
 
-    def _answer(self, codec: Codec, action: Callable[..., Any], args: list[Any]) -> list[Any]:
-        arguments = list(codec.containers)
+    def _answer(
+        self, codec: Codec, action: Callable[..., Any], args: list[Any], lasts: bool
+    ) -> list[Any]:
+        outer, self._is_apart = self._is_apart, self._is_apart or not lasts
         try:
             outcome, value = "return", action(*args)
         except BaseException as error:
             outcome, value = "raise", _describe(error)
-        return [outcome, [codec.contents(one) for one in arguments], codec.encode(value)]
+        self._is_apart = outer
+        args.clear()  # So that only what the action kept stays shared.
+        return [outcome, self._code(codec.pack, [value])]
+
+    def _code(self, step: Callable[..., list[Any]], *args: Any) -> list[Any]:
+        outer, self._is_apart = self._is_apart, True
+        try:
+            return step(*args)
+        except BaseException:
+            self._lasting.shared.allowance = -sys.maxsize  # The two ends' numbers may now differ.
+            raise
+        finally:
+            self._is_apart = outer
 
     def _send(self, message: list[Any]) -> None:
         try:
@@ -174,6 +198,25 @@ class Link:
             if kind == "error":
                 bases = tuple(map(self.resolve, details[1]))
                 stand_in = type(details[0], bases, {"__str__": _remote_text})
+            self._imported[handle], self._origins[id(stand_in)] = stand_in, handle
+        return self._imported[handle]
+
+    def export_derived(self, value: Any, base: type) -> list[Any]:
+        kind: type = type(value)
+        return [self.export(value), *describe(kind, base)]
+
+    def resolve_derived(self, reference: list[Any], base: type, *data: Any) -> Any:
+        (kind, handle), classes, overrides = reference
+        if kind == "yours":
+            return self._exported[handle]
+        if handle not in self._imported:
+            trusted = _TRUSTED if any(map(self.trusts_class, classes)) else None
+            if (key := (base, classes[0], trusted, *overrides)) not in self._classes:
+                self._classes[key] = derived_class(
+                    classes[0], base, overrides, ask=self.ask, linked=self._origins, trusted=trusted
+                )
+            maker: Any = tuple if issubclass(base, tuple) else base
+            stand_in = maker.__new__(self._classes[key], *data)
             self._imported[handle], self._origins[id(stand_in)] = stand_in, handle
         return self._imported[handle]
 

@@ -40,6 +40,8 @@ class _Session:
         self.job, self.link = job, link
         self.defined: dict[str, str | None] = {}
         self.source: Source | None = None
+        self.classes: set[str] = set()
+        link.trusts_class = self.classes.__contains__
 
     def run(self) -> Result:
         try:
@@ -89,6 +91,7 @@ class _Session:
         # Tests that name one of the code's classes mean to use its operators.
         if name[0].isupper() and name != "Solution":
             self.link.trusts_operators = True
+            self.classes.add(name)
         return self.link.ask("get", name)
 
     def _import(
