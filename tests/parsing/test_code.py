@@ -106,6 +106,42 @@ def test_what_the_function_needs_is_kept(code, wrapper):
     assert extract_code(wrapper.format(code), "f") == code
 
 
+OTHER = "def f(x):\n    return x - 1\n"
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "A common mistake is to subtract:\n\n" + fenced(OTHER),
+        "It adds. Don't do this:\n" + fenced("\n# Subtracts\n" + OTHER),
+        "**Incorrect:**\n" + fenced(OTHER),
+        fenced("# Wrong\n" + OTHER),
+    ],
+)
+def test_a_version_that_the_answer_calls_wrong_is_passed_over(after):
+    assert extract_code(fenced(F) + after, "f") == F
+    assert extract_code(after, "f").endswith(OTHER)
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        "That was the wrong approach.\n",
+        "That was the wrong approach. Try:\n",
+        "This is wrong, so use:\n",
+        "To fix the buggy code:\n",
+        "Alternatively:\n",
+    ],
+)
+def test_otherwise_the_last_version_stands(between):
+    assert extract_code(fenced(F) + between + fenced(OTHER), "f") == OTHER
+
+
+def test_a_version_that_the_last_builds_on_is_kept():
+    code = F + "plain = f\ndef f(x):\n    return 2 * plain(x)\n"
+    assert extract_code(code, "f") == code
+
+
 def test_helpers_are_gathered_from_several_fences():
     text = (
         f"First a helper:\n{fenced('import math' + chr(10) + 'def g(x): return math.pi' + chr(10))}"
@@ -190,6 +226,11 @@ def test_a_whole_program_keeps_every_statement(code, wrapper):
 
 def test_the_last_version_of_a_program_is_taken():
     assert extract_code(fenced("print(input())\n") + "No:\n" + fenced(PROGRAM), None) == PROGRAM
+
+
+def test_a_program_that_the_answer_calls_wrong_is_passed_over():
+    text = fenced(PROGRAM) + "The wrong way:\n" + fenced("print(input())\n")
+    assert extract_code(text, None) == PROGRAM
 
 
 def test_a_program_with_a_broken_statement_is_refused():

@@ -18,6 +18,16 @@ _CODE = re.compile(
     r"|(?:for|while|if|elif|else|with|try|except)\b.*:|[\w.]++[(\[]|[\w.,\[\] ]++[-+*/]?="
 )
 _STRAYED_FROM_BODY = re.compile(r"(?:return|yield|else|elif|break|continue)\b|.*+\n[ \t]")
+# How an answer introduces code that it does not stand by. Narrow, since a mistake here could
+# pick a right draft over a wrong final version.
+_DISOWNED = re.compile(
+    r"(?i)\b(?:(?:wrong|incorrect|buggy|bad|broken|faulty) "
+    r"(?:way|version|code|solution|approach|implementation|example|attempt)"
+    r"|common (?:mistake|error|pitfall)|(?:do not|don['’]t|never) (?:do|write) (?:this|it like)"
+    r"|(?:this|the following) (?:\w++ )?(?:is|would be) (?:wrong|incorrect))\b"
+    r"|\A\W*+(?:wrong|incorrect|bad|buggy)\W*+\Z"
+)
+_MENDED = re.compile(r"(?i)\b(?:fix|correct|instead|better|right|avoid|handl|without|improv|so\b)")
 _READS_INPUT = re.compile(r"\b(?:input\(|stdin\b)")
 
 
@@ -37,6 +47,7 @@ def extract_code(text: str, entry_point: str | None = None) -> str:
         statements = [
             analyse(piece, index) for index, block in enumerate(blocks) for piece in block.pieces
         ]
+    statements = _stood_by(statements, blocks, text.split("\n"))
     kept = _function(statements, entry_point) if entry_point else _program(statements, blocks)
     defined = set().union(*(statement.binds for statement in statements))
     for statement in kept:
@@ -45,6 +56,37 @@ def extract_code(text: str, entry_point: str | None = None) -> str:
         if stops_early(statement, defined):
             raise Refusal("the code stops before its last statement is finished", "truncated")
     return _join(kept, statements)
+
+
+def _stood_by(
+    statements: list[Statement], blocks: list[Block], lines: list[str]
+) -> list[Statement]:
+    """Without the code that the answer shows as wrong, where it has another version of it."""
+    disowned = {each for each in statements if _is_disowned(each, blocks[each.block], lines)}
+    owned = [each for each in statements if each not in disowned and not is_stub(each)]
+    defined = {name for each in owned if each.is_definition for name in each.binds}
+    is_program = any(_READS_INPUT.search(each.piece.source) for each in owned)
+    dropped = {
+        each
+        for each in disowned
+        if each.binds & defined or (is_program and not (each.is_import or each.is_definition))
+    }
+    return [each for each in statements if each not in dropped]
+
+
+def _is_disowned(statement: Statement, block: Block, lines: list[str]) -> bool:
+    """Whether the comment on a definition, or the sentence before its fence, calls it wrong."""
+    remarks = (
+        [statement.piece.lead.rpartition("\n\n")[2].strip()] if statement.is_definition else []
+    )
+    if block.fenced:
+        first = block.pieces[0]
+        fence = first.line - 1 - first.lead.count("\n")
+        above = "\n".join(lines[max(fence - 3, 0) : max(fence, 0)]).strip()
+        # Without a colon, it may as well be about the code before it.
+        if (line := above.rpartition("\n")[2][-300:]).rstrip("*").endswith(":"):
+            remarks.append(re.split(r"[.!?] ", line)[-1])
+    return any(_DISOWNED.search(one) and not _MENDED.search(one) for one in remarks)
 
 
 def _function(statements: list[Statement], name: str) -> list[Statement]:

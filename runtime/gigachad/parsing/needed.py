@@ -28,6 +28,10 @@ def needed_statements(statements: list[Statement], entry: Statement, name: str) 
         if (statement := pending.pop()) in kept:
             continue
         kept.add(statement)
+        if name in statement.uses and not statement.is_definition:
+            # `plain = f` saves the version above it, for a later one to build on.
+            above = (each for each in binders[name] if each.piece.line < statement.piece.line)
+            pending += [each for each in above if each.is_definition][-1:]
         for used in statement.uses - seen:
             seen.add(used)
             pending += _sources(used, binders[used], entry) + set_up.take(used)
