@@ -66,6 +66,41 @@ def test_a_refusal_has_a_code_and_a_reason(text, code, reason):
     assert refusal.value.code == code
 
 
+@pytest.mark.parametrize("wrapper", ['{{"a": {},}}', '```json\n{{"a": [{}]}}\n```'])
+@pytest.mark.parametrize(
+    "written",
+    [
+        *(r'"C:\temp"', r'"see E:\new"', r'".\tests"', r'"src\test.py"', r'"docs\readme"'),
+        *(r'"\frac{1}{2}"', r'"2 \times 3"', r'"a \neq b"', r'"$\tag$"', r'"\textsf{x}"'),
+        *("total", "user_name", "userName", "MAX", "[Oslo, city_id]"),
+    ],
+)
+def test_a_string_with_two_readings_is_refused(written, wrapper):
+    with pytest.raises(Refusal, match="may be"):
+        repair_json(wrapper.format(written))
+    assert salvage_members(f'{{"a": {written}, b: 1}}') == {"b": 1}
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"name\tage"', "name\tage"),
+        (r'"Steps:\nfirst\r\nthen"', "Steps:\nfirst\r\nthen"),
+        (r'"C:\\temp\tok"', "C:\\temp\tok"),
+        (r'"C:\Users\tom"', "C:\\Users\\tom"),
+        ("[air, waste heat]", ["air", "waste heat"]),
+        ("Oslo", "Oslo"),
+    ],
+)
+def test_a_string_with_one_reading_is_kept(written, meant):
+    assert repair_json(f'{{"a": {written},}}') == {"a": meant}
+
+
+def test_valid_json_keeps_its_escapes_whole_or_cut():
+    assert repair_json(r'{"a": "C:\temp"}') == {"a": "C:\temp"}
+    assert salvage_members(r'{"a": "C:\temp", "b": "cu') == {"a": "C:\temp"}
+
+
 def test_well_formed_parts_go_to_the_library_parser():
     rows = json.dumps([{"id": n, "tags": ["a", "b"], "at": {"x": "y"}} for n in range(200)])
     damaged = f'{{"rows": {rows[:-1]},]}}'

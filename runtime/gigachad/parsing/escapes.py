@@ -23,6 +23,15 @@ _FORMULA = re.compile(
 )
 _MARKDOWN = frozenset("_*#&!$%@~<>:-+=?`")
 _BRACKETED_WORDS = re.compile(r"\\\[\d++\\\]|\\[(\[][A-Za-z]{3}[\w ]*+\\[)\]]")
+_SPELLINGS = str.maketrans({"\b": r"\b", "\f": r"\f", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
+_TWO_WAYS = re.compile(
+    rf"""(?x) {_COMMAND.pattern}
+    | \\[bfr][A-Za-z]\w*+                       # Nobody means these controls before a letter.
+    | (?<=\$)\\[nt][a-z]++ | \\t[a-z]++(?=\{{)   # Other LaTeX.
+    | (?: (?<=\b[A-Za-z]:) | (?<=\A\.) | (?<=\A\.\.) | (?<=[A-Z]%) ) \\[nt][a-z]\w*+
+    """
+)
+_FILE = re.compile(r"[\w.-]++(?=(\\[nt]\w++))[\w\\-]++\.[A-Za-z]\w{0,4}+")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -33,6 +42,23 @@ def has_invalid_escape(text: str) -> bool:
 def looks_unescaped(body: str) -> bool:
     """Whether valid escapes read better as LaTeX or a path, given a writer who escapes badly."""
     return "\\\\" not in body and bool(_COMMAND.search(body) or _USUAL_DRIVE.match(body))
+
+
+def undecoded(string: str) -> str:
+    """With the backslash and letter in place of each control character that they spell."""
+    return string.translate(_SPELLINGS)
+
+
+def may_be_literal(string: str) -> str | None:
+    """The escape in a decoded string that also reads as a path or as LaTeX, with its word.
+
+    A writer who doubled one of the string's backslashes would have doubled that one too.
+    """
+    if "\\" in string or (body := undecoded(string)) == string:
+        return None
+    if found := _TWO_WAYS.search(body):
+        return found[0]
+    return found[1] if (found := _FILE.fullmatch(body)) else None
 
 
 def decode(body: str) -> str:

@@ -66,6 +66,7 @@ class Reader:
     def __init__(self, text: str, known_keys: Set[str] = frozenset()) -> None:
         self.text = text
         self.known_keys = known_keys
+        self.unquoted: set[str] = set()
         self.tries_left = _LIBRARY_FAILURES
 
     def read(self, start: int, mismatch: Mismatch | None) -> tuple[Any, int]:
@@ -128,7 +129,8 @@ class Reader:
 
     def token(self, start: int, in_object: bool) -> tuple[Any, int]:
         end = bare.token_end(self.text, start)
-        return bare.read_token(self.text, start, end, in_object), end
+        self.unquoted.add(token := bare.read_token(self.text, start, end, in_object))
+        return token, end
 
     def members(self, opener: int, members: dict[str, Any]) -> tuple[dict[str, Any], int]:
         position = self.skip(opener + 1)

@@ -6,10 +6,11 @@ from typing import Any
 
 from gigachad.core.errors import Refusal
 from gigachad.parsing import bare
+from gigachad.parsing.doubts import doubt_about
 from gigachad.parsing.nesting import check_ending
 from gigachad.parsing.reader import Reader
 from gigachad.parsing.repair import repair_json
-from gigachad.parsing.strict import check_size, encode
+from gigachad.parsing.strict import check_size, encode, parse_quickly
 from gigachad.parsing.syntax import KEY, QUOTES, Fault
 from gigachad.parsing.think import drop_think
 
@@ -34,8 +35,11 @@ def salvage_members(text: str) -> dict[str, Any]:
     found = _OBJECT.search(text)
     if not found or not _is_outermost(text[: found.start()]):
         return {}
-    members = _Salvager(text).salvage(found.start())
-    return {key: value for key, value in members.items() if _is_whole({key: value})}
+    reader = _Salvager(text)
+    members = {k: v for k, v in reader.salvage(found.start()).items() if _is_whole({k: v})}
+    if parse_quickly(text[: reader.reached] + "}"):  # Valid JSON keeps its meaning, cut or whole.
+        return members
+    return {k: v for k, v in members.items() if not doubt_about({k: v}, text, reader.unquoted)}
 
 
 def _is_outermost(lead: str) -> bool:
@@ -59,6 +63,7 @@ class _Salvager(Reader):
         self.root: dict[str, Any] = {}
         self.last_key = ""
         self.last_end: int | None = None
+        self.reached = 0
         try:
             _, end = self.read(start, mismatch=None)
         except (Fault, Refusal, RecursionError):
@@ -83,13 +88,13 @@ class _Salvager(Reader):
 
     def advance(self, after: int) -> tuple[int, int | None]:
         if len(self.open) == 1:
-            self.last_end = after
+            self.last_end = self.reached = after
         return super().advance(after)
 
     def token(self, start: int, in_object: bool) -> tuple[Any, int]:
         end = bare.token_end(self.text, start)
         try:
-            return bare.read_token(self.text, start, end, in_object), end
+            return super().token(start, in_object)
         except Fault:
             return _UNREADABLE, end
 

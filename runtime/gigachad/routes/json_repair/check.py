@@ -11,6 +11,7 @@ from gigachad.core.functions import declare
 from gigachad.core.organ import Organ
 from gigachad.core.task import Task
 from gigachad.core.verdict import PASS, Verdict
+from gigachad.parsing.escapes import may_be_literal, undecoded
 from gigachad.parsing.strict import parse_json
 from gigachad.routes.shared.embedded import bracketed, embedded_json
 
@@ -31,7 +32,7 @@ _LITERALS = {"True": "true", "False": "false", "None": "null"}
 Atom = str | Decimal
 
 
-@declare(version=1)
+@declare(version=2)
 def verify_repaired_json(output: str, task: Task, organ: Organ) -> Verdict:
     answer = parse_json(output)
     if not isinstance(answer, dict | list):
@@ -62,6 +63,8 @@ def difference(value: Any, meant: Any, path: str) -> Fault | None:
         value, meant = dict(enumerate(value)), dict(enumerate(meant))
     elif not (isinstance(value, dict) and isinstance(meant, dict)):
         if value == meant and isinstance(value, bool) == isinstance(meant, bool):
+            return None
+        if isinstance(meant, str) and may_be_literal(meant) and value == undecoded(meant):
             return None
         return Fault("value_changed", f"{path} was {brief(meant)}, and is now {brief(value)}")
     for key in meant:

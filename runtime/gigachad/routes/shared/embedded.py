@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from gigachad.core.errors import Refusal
-from gigachad.parsing.repair import repair_json
+from gigachad.parsing.repair import read_json
 
 _START = re.compile(r"""[{\[]|["']\w[\w -]{0,80}["'] ?:""")
 
@@ -18,7 +18,7 @@ def bracketed(text: str) -> str:
 def embedded_json(text: str) -> dict[str, Any] | list[Any] | None:
     """The object or array that the text holds, where it can be read without guessing."""
     try:
-        value = repair_json(text)
+        value = read_json(text, at_face_value=True)
     except Refusal:
         return None
     return value if isinstance(value, dict | list) else None
