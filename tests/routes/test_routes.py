@@ -176,3 +176,22 @@ def test_routes_have_their_own_fingerprints():
     assert len({check_fingerprint(config.route(name)) for name in config.routes}) == len(
         config.routes
     )
+
+
+@pytest.mark.parametrize(
+    ("record", "prose"),
+    [
+        ('{"from": "Oslo", "to": "Bergen"}', "The train runs from {} to {}."),
+        ('{"sender": "Oslo", "final_stop": "Bergen"}', "The sender is {}; its final stop is {}."),
+    ],
+)
+def test_the_renderer_notices_two_texts_that_change_places(record, prose):
+    assert verify("renderer", prose.format("Oslo", "Bergen"), {"input": record}).ok
+    swapped = verify("renderer", prose.format("Bergen", "Oslo"), {"input": record})
+    assert "changed places" in swapped.reason
+
+
+def test_json_repair_may_keep_the_backslash_of_a_path():
+    task = {"input": r'{"path": "C:\temp",}'}
+    assert verify("json_repair", r'{"path": "C:\\temp"}', task).ok
+    assert not verify("json_repair", '{"path": "C:temp"}', task).ok

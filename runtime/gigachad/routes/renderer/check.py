@@ -1,13 +1,14 @@
 """The `renderer` route: prose that holds a record's values and invents no number.
 
-Numbers, times and dates may be written in any usual way, and nulls may be left out. Two numbers
-that change places are noticed only where each stands beside the other's key; two texts never are.
+Numbers, times and dates may be written in any usual way, and nulls may be left out. Two values
+that change places are noticed only where each stands beside the other's key.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import product
 from typing import Any
 
 from gigachad.checks.filler import loops, sentences, unfilled_slot
@@ -39,10 +40,11 @@ _RAW_JSON = re.compile(r"\{\s*[\"']?\w[\w ]{0,80}[\"']?\s?:")
 _CLAUSE_END = re.compile(r"[,;.]| (?:and|but|while|though|although) ")
 _PHRASE_END = re.compile(r"[,;.](?!\d)|\n| (?:and|but|while|with) ")
 _DENIAL = re.compile(r" (?:not|never|no longer|\w{1,9}n't) (?:(?:an?|the|in|at|been|yet) ){0,2}")
+_LINK = re.compile(r" (?:is|are|was|were|the|an?)(?= )")
 _DENIES = re.compile(r"(?<![a-z])(?:not?|never|false|none)(?![a-z])|n't", re.IGNORECASE)
 
 
-@declare(version=2)
+@declare(version=3)
 def verify_rendering(output: str, task: Task) -> Verdict:
     record = embedded_json(task.input) or dict(_PAIR.findall(task.input))
     values = [(key, value) for key, value in _values(record, "") if value not in (None, "")]
@@ -83,6 +85,7 @@ def _faults(text: Text, values: list[tuple[str, Any]], task: Task) -> Iterator[F
             yield Fault("value_lost", f"{key or 'a value'} ({brief(value)}) is not in the text")
     yield from _denied(text, values)
     yield from _exchanged(text, values)
+    yield from _exchanged_texts(text, values)
     allowed = numbers_in(" | ".join([given.raw, *(key for key, _ in values)]))
     allowed |= {Decimal(int(hour) % 12 or 12) for hour, _ in _TIME.findall(given.raw)}
     for written in dict.fromkeys(NUMBER.findall(text.raw)):
@@ -121,6 +124,29 @@ def _exchanged(text: Text, values: list[tuple[str, Any]]) -> Iterator[Fault]:
     if len(misplaced) > 1:
         where = " and ".join(map(brief, list(misplaced.values())[:2]))
         yield Fault("number_changed", f"numbers have changed places in {where}")
+
+
+def _exchanged_texts(text: Text, values: list[tuple[str, Any]]) -> Iterator[Fault]:
+    """Two keys that are each followed by the other's text, and never by their own."""
+    owners: defaultdict[str, set[str]] = defaultdict(set)
+    for key, value in values:
+        if isinstance(value, str) and _key_text(key).words and Text(value).words:
+            owners[Text(value).spaced].add(_key_text(key).spaced)
+    keys = set().union(*owners.values())
+    said = _LINK.sub("", text.spaced)
+    moves = set()
+    for phrase, own in owners.items():
+        pieces = said.split(_LINK.sub("", phrase))[:-1]
+        named = {key for piece in pieces[:20] for key in keys if f"{piece} ".endswith(key)}
+        if not named & own:
+            moves |= set(product(own, named))
+    if swapped := sorted(move for move in moves if move[::-1] in moves):
+        where = " and ".join(brief(key.strip()) for key in swapped[0])
+        yield Fault("value_lost", f"the values of {where} have changed places")
+
+
+def _key_text(key: str) -> Text:
+    return Text(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key))
 
 
 def _key_stems(key: str) -> frozenset[str]:
