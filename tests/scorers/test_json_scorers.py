@@ -110,3 +110,28 @@ def test_an_empty_key_wants_no_call():
 def test_a_key_that_is_no_call_is_an_error():
     with pytest.raises(GigachadError, match="needs a `name`"):
         gigachad.score("tool_calls", "Hello.", {"expected": "weather"})
+
+
+@pytest.mark.parametrize(
+    ("key", "right", "wrong"),
+    [
+        ("2024-03-05", "March 5th, 2024", "May 3, 2024"),
+        ("2024-09-05", "5 Sept. 2024", "5 Sept. 2025"),
+        ("2024-03-05", "2024/3/5", "03/05/2024"),
+        ("2024-03-05", "2024-03-05T00:00:00", "2024-03-05T09:00:00"),
+        ("25/12/2024", "2024-12-25", "December 2024"),
+        ("03/05/2024", "03/05/2024", "05/03/2024"),
+        ("2024-03-05T14:30:00Z", "2024-03-05T15:30+01:00", "2024-03-05T14:30:00"),
+        ("2024-03-05-0012", "2024-03-05-0012", "2024-03-05-001200"),
+        ("20240305", "20240305", "2024-03-05"),
+    ],
+)
+def test_a_date_matches_in_any_spelling_that_has_one_reading(key, right, wrong):
+    assert fields({"due": [right]}, {"due": [key]}).ok
+    assert not fields({"due": [wrong]}, {"due": [key]}).ok
+
+
+def test_a_date_is_text_on_request_and_in_a_tool_call():
+    given, key = {"due": "5 March 2024"}, {"due": "2024-03-05"}
+    assert not fields(given, key, dates=False).ok
+    assert not calls([ToolCall("pay", given)], [ToolCall("pay", key)]).ok

@@ -9,7 +9,7 @@ from gigachad.core.functions import declare
 from gigachad.core.score import Score
 from gigachad.core.task import Task
 from gigachad.parsing.strict import decoded, parse_json
-from gigachad.scorers.keys import compared
+from gigachad.scorers.keys import compared, require_flags
 from gigachad.scorers.matching import Amount, Matcher, named
 
 
@@ -18,7 +18,7 @@ def expected_fields(task: Task) -> dict[str, Any] | None:
     return named(expected) if isinstance(expected, dict) else None
 
 
-@declare(version=2, needs="expected")
+@declare(version=3, needs="expected")
 def fields(
     output: str,
     task: Task,
@@ -26,8 +26,11 @@ def fields(
     unordered: bool | Sequence[str] = False,
     tolerance: Amount = 0,
     relative_tolerance: Amount = 0,
+    dates: bool = True,
 ) -> Score:
-    matcher, key = Matcher(unordered, tolerance, relative_tolerance), expected_fields(task)
+    require_flags(dates=dates)
+    matcher = Matcher(unordered, tolerance, relative_tolerance, dates=dates)
+    key = expected_fields(task)
     if key is None:
         answer = parse_json(output)
         return compared(matcher.matches(answer, task.expected), task.expected, answer)

@@ -11,6 +11,7 @@ from typing import Any
 from gigachad.core.errors import SetupError
 from gigachad.core.faults import brief
 from gigachad.parsing.strict import decoded
+from gigachad.scorers.dates import same_moment
 from gigachad.scorers.keys import is_number
 
 Amount = float | dict[str, float]
@@ -26,6 +27,7 @@ class Matcher:
     tolerance: Amount = 0
     relative_tolerance: Amount = 0
     extra_fields: bool = True
+    dates: bool = False
 
     def __post_init__(self) -> None:
         names = [] if isinstance(self.unordered, bool) else self.unordered
@@ -39,7 +41,7 @@ class Matcher:
 
     def matches(self, value: Any, key: Any, path: Path = ()) -> bool:
         if isinstance(value, str) and isinstance(key, str):
-            if _plain(value) == _plain(key):
+            if _plain(value) == _plain(key) or (self.dates and same_moment(value, key)):
                 return True
             # Two texts are numbers only where a tolerance says so: "3.1" is not version "3.10".
             return any(self._slack(path)) and self._is_near(decoded(value), decoded(key), path)
