@@ -6,12 +6,16 @@ from gigachad.core.errors import GigachadError
 from gigachad.core.functions import declare
 from gigachad.core.score import Score
 from gigachad.core.task import Task
+from gigachad.scorers.courtesy import is_courtesy
+from gigachad.scorers.keys import require_flags
 
 _ENTAILED = 0.5
 
 
-@declare(version=f"2 {entailment.VERSION}", needs="context")
-def faithful(output: str, task: Task) -> Score:
+@declare(version=f"3 {entailment.VERSION}", needs="context")
+def faithful(output: str, task: Task, *, courtesies: bool = True) -> Score:
+    """With `courtesies` false, a greeting is a claim like any other sentence."""
+    require_flags(courtesies=courtesies)
     context = task.extra.get("context")
     passages = [context] if isinstance(context, str) else context
     if not isinstance(passages, list | tuple) or not all(isinstance(p, str) for p in passages):
@@ -19,7 +23,8 @@ def faithful(output: str, task: Task) -> Score:
     premises = [window for passage in passages for window in windows(sentences(passage))]
     if not premises:
         raise GigachadError("`context` is empty")
-    if not (claims := sentences(output)):
+    claims = [one for one in sentences(output) if not (courtesies and is_courtesy(one, task.input))]
+    if not claims:
         return Score(False, reason="the answer states nothing", code="unsupported")
     missing = [claim for claim in claims if not _follows(claim, premises)]
     if not missing:

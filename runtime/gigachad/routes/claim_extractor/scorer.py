@@ -9,7 +9,7 @@ from gigachad.core.verdict import Verdict
 from gigachad.routes.shared.object_lists import parse_objects
 from gigachad.scorers import Scorer
 
-_FAITHFUL = Scorer("faithful")
+_FAITHFUL = Scorer({"name": "faithful", "courtesies": False})
 
 
 @declare(version=f"1 {_FAITHFUL.fingerprint}", needs="context", uses_model=True)
