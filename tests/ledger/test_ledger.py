@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from gigachad.backends import checkpoint
 from gigachad.config import load_config
 from gigachad.tools.ledger import assess, organ_fingerprint
 from invoice_project import gigachad, run_pytest, write_project
+from tiny_models import make_model
 
 BASELINE, SUMMARY = "baselines/default/bills.json", "run/summary.json"
 CLAIM = {
@@ -128,6 +130,35 @@ def test_a_change_makes_evidence_stale(real, file, old, new, part):
     assert standing == "unsafe"
     assert remarks.startswith("stale: ")
     assert part in remarks
+
+
+def record_parts(parts):
+    baseline = json.loads(Path(BASELINE).read_text())
+    baseline["fingerprint"] |= parts
+    Path(BASELINE).write_text(json.dumps(baseline))
+
+
+def test_retrained_weights_make_evidence_stale(real):
+    make_model(folder := Path("absent-small"))
+    record_parts({"model.weights": checkpoint.fingerprint(folder)["weights"]})
+    assert classed() == ("measured runtime", "")
+    make_model(folder, seed=1)
+    assert classed() == ("unsafe", "stale: model.weights changed")
+
+
+def test_a_new_retrained_or_dropped_adapter_makes_evidence_stale(real):
+    stale = ("unsafe", "stale: bill.adapter changed")
+    (folder := Path("tuned")).mkdir()
+    for name in checkpoint.ADAPTER_FILES:
+        (folder / name).write_text("old")
+    edit("gigachad.toml", "prompt =", 'adapter = "tuned"\nprompt =')
+    assert classed() == stale
+    record_parts({"bill.weights": "ab", "bill.adapter": checkpoint.adapter_digest(folder)})
+    assert classed() == ("measured model surgery", "")
+    (folder / checkpoint.ADAPTER_FILES[1]).write_text("newer")
+    assert classed() == stale
+    edit("gigachad.toml", 'adapter = "tuned"', "")
+    assert classed() == stale
 
 
 def test_a_run_on_another_task_file(real):

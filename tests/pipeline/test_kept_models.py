@@ -56,3 +56,24 @@ def test_a_model_that_was_interrupted_is_not_kept(events):
         gigachad.run("stop", "echo")
     assert gigachad.run("a", "echo")["ok"]
     assert events == ["load", "free", "load"]
+
+
+def test_weights_that_are_retrained_in_place_are_loaded_again(events, tmp_path):
+    (tmp_path / "small").mkdir()
+    for weights in (b"old", b"newer"):
+        (tmp_path / "small" / "model.safetensors").write_bytes(weights)
+        gigachad.run("a", "echo")
+        gigachad.run("a", "echo")
+    assert events == ["load", "free", "load"]
+
+
+def test_a_retrained_fallback_is_tried_again(events, tmp_path):
+    def falls_back():
+        # A quotation mark makes every answer invalid.
+        return gigachad.run('"', "echo", fallback="cpu:large")["used_7b_fallback"]
+
+    (tmp_path / "large").mkdir()
+    (tmp_path / "large" / "model.safetensors").write_bytes(b"old")
+    assert [falls_back() for _ in range(4)] == [True, True, True, False]
+    (tmp_path / "large" / "model.safetensors").write_bytes(b"newer")
+    assert falls_back()

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -22,6 +23,7 @@ from gigachad.core.trace import TRACE_NAME
 from gigachad.pipeline.conductance import ColdConductances, Conductances
 from gigachad.pipeline.dispatch import dispatch
 from gigachad.pipeline.kept_models import kept
+from gigachad.pipeline.model_files import files_stamp
 from gigachad.pipeline.models import Models, Overrides
 from gigachad.pipeline.planning import require_likelihoods
 from gigachad.pipeline.runner import Runner
@@ -74,7 +76,7 @@ def run(
         raise GigachadError(f"cannot write to {state_folder()}: {error.strerror}") from None
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(4).hex()}"
     path = state_folder() / "traces" / name / TRACE_NAME
-    store = (lambda *_: ColdConductances()) if probe else _stored
+    store = (lambda *_: ColdConductances()) if probe else partial(_stored, models)
     with kept(models):
         runner = Runner(models, [plan], path, seed=seed, retry=retry, store=store)
         with closing(runner.writer):
@@ -129,7 +131,10 @@ def _as_json(lines: Iterable[Line]) -> Any:
     return json.loads(json.dumps(msgspec.to_builtins(list(lines))))
 
 
-def _stored(fingerprint: Fingerprint, route: str, name: str) -> Conductances:
+def _stored(models: Models, fingerprint: Fingerprint, route: str, name: str) -> Conductances:
     from gigachad.pipeline.conductance_store import STORE_NAME, StoredConductances
 
-    return StoredConductances(state_folder() / STORE_NAME, digest(fingerprint.parts), route, name)
+    # The fingerprint has only the fallback's name, since most requests never open it.
+    stamp = models.fallback and files_stamp(models.fallback)
+    key = digest([fingerprint.parts, stamp] if stamp else fingerprint.parts)
+    return StoredConductances(state_folder() / STORE_NAME, key, route, name)

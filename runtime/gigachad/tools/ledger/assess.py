@@ -19,6 +19,7 @@ from gigachad.tools.ledger.claims import FIGURE_SLOT, Claim
 from gigachad.tools.ledger.evidence import Evidence, read_evidence
 from gigachad.tools.ledger.figures import figure_in, is_quoted
 from gigachad.tools.ledger.staleness import routes_in, stale_benchmark_parts, stale_suite_parts
+from gigachad.tools.ledger.weights import stale_weights
 
 
 class Standing(StrEnum):
@@ -105,6 +106,10 @@ class Assessor:
             profile, tasks = Path(entry.claim.evidence).parent.name, self._tasks(entry, scores)
             stale += stale_suite_parts(self._config.under(profile), scores, tasks)
             stale += self._changed_models(profile, scores)
+            try:
+                stale += stale_weights(self._config, profile, scores)
+            except GigachadError as error:
+                entry.doubts.append(f"its weights cannot be read: {self._relative(error)}")
         if stale:
             entry.doubts.append(f"stale: {', '.join(dict.fromkeys(stale))} changed")
         judged = evidence.names_a_model and not evidence.is_surgery
