@@ -1,6 +1,6 @@
 """The pruning engine against the same rule in array operations, side by side in one run.
 
-    python benchmarks/physarum.py [--side 2048] [--repeats 5] [--gpu-weights 6.5e9]
+    python benchmarks/physarum.py [--side 2048] [--repeats 5] [--gpu-weights 6.5e9] [--json FILE]
 
 CPU: `prune` on all cores against tests/physarum_reference.py, which uses one.
 CUDA, where there is a GPU: `prune` against all tiles at once in CuPy operations, and then the time
@@ -8,8 +8,7 @@ for a 7B model's projection weights, already on the GPU. Compilation is left out
 """
 
 import argparse
-import os
-import platform
+import json
 import runpy
 import statistics
 import time
@@ -20,19 +19,17 @@ from typing import Any
 import ml_dtypes
 import numba
 import numpy as np
-from tabulate import tabulate
 
+from gigachad.backends.cpu.builder import instruction_set
 from gigachad_kernels import prune
 from gigachad_kernels.cuda import why_unavailable
 
 BLOCK = 256
 REFERENCE = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "physarum_reference.py"))
-HEADERS = ["Case", "Engine, M weights/s", "Peer, M weights/s", "Ratio", "Masks agree"]
+Row = dict[str, Any]
 
 
-def race(
-    name: str, engine: Callable[[], Any], peer: Callable[[], Any], repeats: int
-) -> list[object]:
+def race(engine: Callable[[], Any], peer: Callable[[], Any], repeats: int) -> Row:
     """Each side returns its mask. They take turns, so that a change in load falls on both."""
     agreement = engine() == peer()
     agreed = float(agreement.mean())
@@ -43,27 +40,27 @@ def race(
             side()
             taken.append(time.perf_counter() - start)
     ours, theirs = (agreement.size / statistics.median(seconds[side]) / 1e6 for side in seconds)
-    return [name, f"{ours:,.0f}", f"{theirs:,.1f}", f"{ours / theirs:.1f}x", f"{agreed:.5%}"]
+    rates = {"million_a_second": round(ours, 1), "peer_million_a_second": round(theirs, 1)}
+    return rates | {"time_over_ours": round(ours / theirs, 2), "masks_agree": agreed}
 
 
-def on_cpu(side: int, repeats: int) -> list[list[object]]:
+def on_cpu(side: int, repeats: int) -> dict[str, Row]:
     weights = np.random.default_rng(0).standard_normal((side, side), np.float32)
 
-    def case(name: str, matrix: Any, beta: float = 2.0) -> list[object]:
+    def case(matrix: Any, beta: float = 2.0) -> Row:
         # The reference is given float32, its fastest type, at no charge for the conversion.
         floats = matrix.astype(np.float32)
         return race(
-            f"CPU, {name}",
             lambda: prune(matrix, beta=beta, device="cpu").mask,
             lambda: REFERENCE["killed"](floats, beta=beta),
             repeats,
         )
 
-    return [
-        case("float32", weights),
-        case("bfloat16", weights.astype(ml_dtypes.bfloat16)),
-        case("float32, beta 8 (float64 arithmetic)", weights, beta=8.0),
-    ]
+    return {
+        "float32": case(weights),
+        "bfloat16": case(weights.astype(ml_dtypes.bfloat16)),
+        "beta 8, in float64": case(weights, beta=8.0),
+    }
 
 
 def batched(xp: Any, matrix: Any, iterations: int = 30, gain: float = 0.2) -> Any:
@@ -85,7 +82,7 @@ def batched(xp: Any, matrix: Any, iterations: int = 30, gain: float = 0.2) -> An
     return mask.reshape(down, across, BLOCK, BLOCK).swapaxes(1, 2).reshape(matrix.shape)
 
 
-def on_gpu(repeats: int, model_weights: float) -> tuple[list[object], str]:
+def on_gpu(repeats: int, model_weights: float) -> Row:
     import cupy
 
     def finished(mask: Any) -> Any:
@@ -95,7 +92,6 @@ def on_gpu(repeats: int, model_weights: float) -> tuple[list[object], str]:
     shape = (18944, 3584)  # The gate and up projections of Qwen2.5-7B.
     matrix = cupy.asarray(np.random.default_rng(0).standard_normal(shape, np.float32))
     row = race(
-        "CUDA, float32",
         lambda: finished(prune(matrix, device="cuda").mask),
         lambda: finished(batched(cupy, matrix)),
         repeats,
@@ -106,7 +102,7 @@ def on_gpu(repeats: int, model_weights: float) -> tuple[list[object], str]:
         finished(prune(matrix, device="cuda").mask)
     seconds = time.perf_counter() - start
     name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
-    return row, f"{name}: {calls * matrix.size / 1e9:.2f} billion weights in {seconds:.2f} s"
+    return row | {"card": name, "weights": calls * matrix.size, "seconds": round(seconds, 3)}
 
 
 def main() -> None:
@@ -114,20 +110,14 @@ def main() -> None:
     parser.add_argument("--side", type=int, default=2048, help="of the CPU's square matrix")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--gpu-weights", type=float, default=6.5e9)
+    parser.add_argument("--json", type=Path)
     arguments = parser.parse_args()
-    rows = on_cpu(arguments.side, arguments.repeats)
-    if reason := why_unavailable():
-        gpu = f"CUDA was not measured: {reason}"
-    else:
-        row, gpu = on_gpu(arguments.repeats, arguments.gpu_weights)
-        rows.append(row)
-    print(tabulate(rows, HEADERS, tablefmt="github", disable_numparse=True))
-    threads = numba.config.NUMBA_NUM_THREADS
-    print(
-        f"\n{arguments.side} x {arguments.side} weights; {threads} threads on"
-        f" {os.cpu_count()} {platform.machine()} cores; NumPy {np.__version__},"
-        f" Numba {numba.__version__}\n{gpu}"
-    )
+    found = {"side": arguments.side, "threads": numba.config.NUMBA_NUM_THREADS}
+    found |= {"instruction_set": instruction_set()} | on_cpu(arguments.side, arguments.repeats)
+    found["cuda"] = why_unavailable() or on_gpu(arguments.repeats, arguments.gpu_weights)
+    print(text := json.dumps(found, indent=1))
+    if arguments.json:
+        arguments.json.write_text(text + "\n")
 
 
 if __name__ == "__main__":

@@ -100,6 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--json", type=Path)
     options = parser.parse_args()
     print(f"json-repair {version('json-repair')}\n")
 
@@ -116,6 +117,10 @@ def main() -> None:
         rows.append([name, len(text), ours * 1e3, theirs * 1e3, ours / theirs, agrees])
     headers = ["text", "characters", "shim ms", "json-repair ms", "ratio", "json-repair's value"]
     print(tabulate(rows, headers, "github", floatfmt=".2f"))
+    if options.json:
+        timings = {name: dict(zip(headers[1:], cells, strict=True)) for name, *cells in rows}
+        found = {"json-repair": version("json-repair"), "timings": timings}
+        options.json.write_text(json.dumps(found, indent=1) + "\n")
 
 
 if __name__ == "__main__":
