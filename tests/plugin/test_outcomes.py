@@ -131,7 +131,7 @@ def test_a_recorded_failure_that_passes_as_it_stands_is_pointed_out(project):
     )
     project.tasks(["never"], output='{"word": "0"}')
     result = project.pytest("-m", "rescue", "--gigachad-update")
-    result.stdout.fnmatch_lines(["not a test of rescue: 1 recorded answer already passing"])
+    result.stdout.fnmatch_lines(["not a test of repair: 1 recorded answer already passing"])
 
 
 def test_a_run_says_which_columns_it_used(project):

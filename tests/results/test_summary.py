@@ -56,8 +56,8 @@ def test_right_answers_are_counted_apart_from_checked_ones(project):
     )
     assert ["0", "3/4", "1/4"] in [line.split()[:3] for line in run.text.splitlines()]
     assert "2 of the 3 answers that passed the check were wrong" in run.text
-    assert "25.0% (4.6-69.9) right" in run.text
-    assert "25.0% (4.6-69.9) checked" in project.run("o..E").text
+    assert "1/4 right: 25.0% (95% interval 4.6-69.9)" in run.text
+    assert "1/4 checked: 25.0% (95% interval 4.6-69.9)" in project.run("o..E").text
 
 
 def test_routes_are_reported_apart(project):

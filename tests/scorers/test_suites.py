@@ -34,12 +34,13 @@ def run(project, tasks, scorers, floors="", organ=""):
 def test_class_metrics_are_sliced_and_gated(project):
     tasks = "billing,Billing,en\nBilling.,Security,de\nsecurity,Security,en\nhm,Billing,en\n"
     floors = '"recall.Security" = 0.9, "recall.Security.language=en" = 0.9'
-    result = run(project, tasks, '["label"]', floors)
+    run(project, tasks, '["label"]', floors)
     assert project.summary["suites"]["words"]["confusion"] == {
         "Billing": {"(no class)": 1, "Billing": 1},
         "Security": {"Billing": 1, "Security": 1},
     }
     assert [name for name in project.red if "floors" in name] == ["words.floors.recall.Security"]
+    result = project.run("-v")
     result.stdout.fnmatch_lines(["label.language=de*1*0.0%*", "key / answer*Billing*Security*"])
 
 
