@@ -10,7 +10,7 @@ from gigachad.results.edits import edits_between
 from gigachad.results.scores import scores_of
 from gigachad.results.suite import suites_of
 from invoice_project import TEST, run_pytest
-from scripted_traces import trace_of
+from scripted_traces import Project, trace_of
 
 CONFIG = """
 [profiles.default]
@@ -58,7 +58,7 @@ def test_the_terminal_says_what_got_worse_what_changed_and_why(runs):
     lines = red.partition(" gigachad =")[2].splitlines()[1:]
     assert lines[:14] == [
         "bills got worse",
-        "Worse: final answers that pass, 80.0% -> 0.0% on 5 tasks",
+        "Worse: right answers, 80.0% -> 0.0% on 5 tasks",
         "Changed: organs.bill.examples",
         '  - {"input": "bill 0", "output": "0"}',
         "Changed: organs.bill.max_tokens",
@@ -66,9 +66,9 @@ def test_the_terminal_says_what_got_worse_what_changed_and_why(runs):
         "  + 9",
         "Commonest new cause: the answer was cut off at max_tokens, in 3 of 4 tasks that got worse",
         "",
-        "b2, run 0",
+        "b2",
         "  input: bill 2",
-        '  key:   "2"',
+        "  key:   2",
         "  old:   2",
         "  new:   Certainly! The total",
     ]
@@ -83,6 +83,24 @@ def test_the_summaries_lead_with_the_same(runs):
     assert page.index("cut off at max_tokens") < page.index("Gates: RED")
     found = json.loads((folder / "summary.json").read_text())["explanations"]["bills"]
     assert [example["task"] for example in found["examples"]] == ["b2", "b3", "b4"]
+
+
+def test_a_task_that_was_right_is_shown_before_one_that_lost_only_a_score(tmp_path):
+    project = Project(tmp_path)
+    project.record(".o", every={"keyed": True, "scores": {"f1": 0.5}})
+    run = project.run("..", every={"keyed": True, "scores": {"f1": 0.0}})
+    examples = run.summary["explanations"]["ariz"]["examples"]
+    assert [example["task"] for example in examples] == ["T01", "T00"]
+
+
+def test_a_new_verifier_is_named_once():
+    plain = scores_of(next(iter(suites_of(trace_of(["o"])))))
+    old, new = (
+        replace(plain, fingerprint={"ariz.verifier": digest}, recipe={"organs": {"ariz": table}})
+        for digest, table in [("a" * 16, {"prompt": ""}), ("b" * 16, {"verifier": "my:check"})]
+    )
+    edits = edits_between(old, new, changed_parts(old, new))
+    assert edits == [{"name": "organs.ariz.verifier", "diff": ["+my:check"]}]
 
 
 def test_an_adapter_is_the_only_change_that_it_makes():

@@ -27,7 +27,7 @@ def edits_between(old: Scores, new: Scores, changed: Changes) -> list[dict[str, 
         was, now = (_lines(side.get(name, unset)) for side in (before, after))
         if diff := list(islice(unified_diff(was, now, n=0, lineterm=""), 2, _MOST_LINES)):
             edits.append({"name": name, "diff": [line for line in diff if line[:2] != "@@"]})
-    told = {edit["name"] for edit in edits}
+    told = {edit["name"].removeprefix("organs.") for edit in edits}
     return edits + [
         {"name": describe_changes({name: values}), "diff": []}
         for name, values in changed.items()

@@ -52,7 +52,10 @@ def explain(suite: SuiteRun, judgement: Judgement) -> Json | None:
     if not (red and lost):
         return None
     [(code, count)] = Counter(each["code"] for each in lost).most_common(1)
-    lost.sort(key=lambda each: each["code"] != code)
+    # A task that lost only a score or its check was wrong before too, and shows less.
+    passes = (change for name, change in comparison["rates"].items() if name.endswith("pass_rate"))
+    passed = {task for change in passes for task in change.get("lost", ())}
+    lost.sort(key=lambda each: (each["code"] != code, each["task"] not in passed))
     cause = _CAUSES.get(code, code.replace("_", " "))
     return {
         "worse": list(_worse(suite, comparison["rates"], red)),
