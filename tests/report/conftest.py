@@ -1,6 +1,7 @@
 import pytest
 
 from invoice_project import run_pytest, write_project
+from plain_project import run_green_and_red
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +14,8 @@ def regressed_run(tmp_path_factory):
     assert recorded.returncode == 0, recorded.stdout + recorded.stderr
     assert run_pytest(folder, *options, WORSE="1").returncode == 1
     return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def plain_runs(tmp_path_factory):
+    return run_green_and_red(tmp_path_factory.mktemp("plain"))

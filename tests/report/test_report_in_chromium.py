@@ -1,4 +1,7 @@
+import json
+import os
 import random
+from pathlib import Path
 
 import pytest
 
@@ -8,12 +11,20 @@ from gigachad.core.verdict import Verdict
 from gigachad.report import render
 from gigachad.results.summary import summarise
 from invoice_project import TEST, run_pytest
+from plain_project import lab_words
 from scripted_traces import trace_of
 
 pytest.importorskip("playwright", reason="playwright is not installed")
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="there is no Chromium on PATH")
 
 MARKUP = "</script><!--<script>document.title='run'</script><img src=x onerror=alert(1)>{data}&amp;"
+README_RUN = os.environ.get("README_RUN")
+# What is folded away and what a pointer or a screen reader would bring up count too.
+ALL_WORDS = """[...document.querySelectorAll("main *")].flatMap((element) => [
+  ...[...element.childNodes].map((node) => node.data ?? ""),
+  element.getAttribute("title") ?? "",
+  element.getAttribute("aria-label") ?? "",
+])"""
 
 
 @pytest.fixture(scope="module")
@@ -25,15 +36,21 @@ def browser():
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens a report, and holds it to no error, no dialog and no request but its own."""
-    page, path, troubles = browser.new_page(), tmp_path / "report.html", []
+    page, opened, troubles = browser.new_page(), set(), []
     page.on("pageerror", troubles.append)
     page.on("console", lambda message: troubles.append(message.text))
     page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda sent: sent.url == path.as_uri() or troubles.append(sent.url))
+    page.on(
+        "request", lambda sent: sent.url.partition("#")[0] in opened or troubles.append(sent.url)
+    )
 
-    def visit(trace):
-        text = trace if isinstance(trace, str) else render(trace, summarise(trace))
-        path.write_text(text, encoding="utf-8")
+    def visit(report):
+        """`report` is a file, its text or a trace."""
+        path = report.absolute() if isinstance(report, Path) else tmp_path / "report.html"
+        if not isinstance(report, Path):
+            text = report if isinstance(report, str) else render(report, summarise(report))
+            path.write_text(text, encoding="utf-8")
+        opened.add(path.as_uri())
         page.goto(path.as_uri())
         return page
 
@@ -74,9 +91,9 @@ def test_each_ending_has_its_own_letter_and_colour(page, scheme):
 
 def test_a_cell_shows_its_steps_prompt_output_and_verdict(page):
     click_cell(page, "needs-wound, run 1")
-    assert texts(page, "#detail h3") == ["needs-wound, run 1: solved by the wound"]
+    assert texts(page, "#detail h3") == ["needs-wound, run 1: solved by the model repair"]
     stages = page.locator("#dag button").evaluate_all("all => all.map(b => b.firstChild.data)")
-    assert stages == ["organ", "shim", "draft", "wound"]
+    assert stages == ["model", "syntax repair", "draft", "model repair"]
     assert page.locator("#dag path").count() == 3
     assert texts(page, "#step > pre") == ["I would rather not."]
     assert texts(page, "#step .status.fail")
@@ -132,7 +149,7 @@ def test_the_charts_figures(page):
     conductances = ["organ_only -0.12", "organ_repair 0.00", "organ_7b 0.00"]
     assert texts(page, "#conductance li") == conductances
     assert texts(page, "#cost li") == [
-        "organ alone: 16.7%, 1 call",
+        "model alone: 16.7%, 1 call",
         "with repair: 50.0%, 3.83 calls",
         "with fallback: 66.7%, 4.17 calls",
     ]
@@ -143,7 +160,7 @@ def test_the_keyboard_reaches_every_cell(page):
     click_cell(page, "needs-organ, run 0")
     for key in ("ArrowUp", "ArrowDown", "ArrowDown", "ArrowRight", "ArrowRight"):
         page.keyboard.press(key)
-    assert texts(page, "#detail h3") == ["needs-wound, run 1: solved by the wound"]
+    assert texts(page, "#detail h3") == ["needs-wound, run 1: solved by the model repair"]
     assert page.locator(".cell:focus[tabindex='0']").count() == 1
     page.keyboard.press("Tab")
     assert page.locator("#detail :focus").count() == 1
@@ -238,7 +255,7 @@ def test_the_address_holds_the_view_and_back_works(page):
     click_cell(page, "needs-shim, run 0")
     page.go_back()
     for _ in ("after Back", "opened afresh"):
-        assert texts(page, "#detail h3") == ["needs-wound, run 1: solved by the wound"]
+        assert texts(page, "#detail h3") == ["needs-wound, run 1: solved by the model repair"]
         assert texts(page, ".task a") == ["needs-shim", "needs-wound"]
         page.reload()
 
@@ -296,7 +313,7 @@ slices = ["tier"]
 """
 
 
-def test_a_plain_suite_shows_classes_slices_and_scores_and_no_chains(visit, tmp_path):
+def test_a_plain_suite_shows_classes_slices_and_scores(visit, tmp_path):
     (tmp_path / "gigachad.toml").write_text(CLASSES)
     (tmp_path / "rows.csv").write_text("input,expected,tier\na,big cat,x\nb,cat,y\nc,cat,y\n")
     (tmp_path / "sorter.py").write_text("model = lambda request: 'cat'\nmodel.repeatable = True")
@@ -306,8 +323,45 @@ def test_a_plain_suite_shows_classes_slices_and_scores_and_no_chains(visit, tmp_
     assert texts(page, "#confusion td") == ["big cat", "0", "1", "cat", "0", "2"]
     assert texts(page, "#slices td")[:2] == ["label.tier=x (1 task)", "0.0%"]
     assert texts(page, "#scores-0 .bar") == list("000102")
-    shown = page.locator("main").inner_text().lower()
-    assert not [word for word in ("chain", "rescue", "conductance", "repairs") if word in shown]
+
+
+@pytest.mark.parametrize("run", ["green", "red"])
+def test_a_suite_with_no_repair_has_none_of_the_labs_words(visit, plain_runs, run):
+    page = visit(plain_runs[run].folder / "report.html")
+    assert page.locator(".cell").count() == 4
+    assert texts(page, "#routes th") == ["route (tasks)", "passed"]
+    for cell in page.locator(".cell").all():
+        cell.click()
+        assert lab_words(" ".join(page.evaluate(ALL_WORDS))) == []
+    assert texts(page, "#verdict") == [
+        {"green": "Green: no gate failed", "red": "Red: 1 gate failed"}[run]
+    ]
+
+
+@pytest.mark.skipif(not README_RUN, reason="README_RUN does not name the README's red run")
+def test_a_real_models_red_run(visit):
+    """examples/run_tutorial.py leaves it in readme/red. Its answers vary with the processor."""
+    folder = Path(README_RUN)
+    (found,) = json.loads((folder / "summary.json").read_bytes())["explanations"].values()
+    example = found["examples"][-1]
+    page = visit(folder / "report.html")
+    assert texts(page, "#verdict") == ["Red: 1 gate failed"]
+    assert texts(page, "#why-0 del") == ["-Answer briefly.\n"]
+    assert texts(page, "#why-0 ins") == ["+You are a friendly travel guide.\n"]
+    assert "cut off at max_tokens" in page.locator("#why-0").inner_text()
+
+    page.locator("#why-0").get_by_role("link", name=example["task"]).click()
+    page.reload()
+    assert texts(page, "#detail h3") == [f"{example['task']}, run 0: missed: truncated"]
+    assert texts(page, "#answers pre") == [example["new"], example["old"]]
+    assert example["key"] in example["old"]
+    assert texts(page, "#prompt pre")[0] == "You are a friendly travel guide."
+    assert lab_words(" ".join(page.evaluate(ALL_WORDS))) == []
+
+    page.get_by_label("Search tasks").fill("Lima")
+    assert [name.lstrip("▼ ") for name in texts(page, ".task a")] == ["…test_capital[Peru]"]
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
 ORDINARY = """

@@ -10,15 +10,17 @@ from gigachad.core.records import Node, Result
 from gigachad.core.task import Task
 from gigachad.core.trace import CaseKey, Trace
 from gigachad.results.explanation import key_text
+from gigachad.results.shown_gates import distinct_gates
 from gigachad.results.suite import SuiteRun, is_error, is_missing, suites_of
 
-_ABOUT = ("time", "version", "profile", "model", "fallback", "seed", "gates", "explanations")
+_ABOUT = ("time", "version", "profile", "model", "fallback", "seed", "explanations")
 
 
 def page_data(trace: Trace, summary: dict[str, Any]) -> dict[str, Any]:
     packer = _Packer(trace)
     suites = [packer.suite(suite, summary) for suite in suites_of(trace)]
     return {name: summary[name] for name in _ABOUT} | {
+        "gates": distinct_gates(summary),
         "judged": trace.judgement is not None or bool(summary["gates"]),
         "suites": suites,
         "texts": list(packer.texts),

@@ -5,14 +5,15 @@ const data = JSON.parse(document.getElementById("data").textContent);
 // A letter as well as a colour, for those who cannot tell the colours apart.
 const ENDINGS = {
   organ: { mark: "o", label: "model", ok: true },
-  shim: { mark: "s", label: "shim", ok: true },
-  wound: { mark: "w", label: "wound", ok: true },
+  shim: { mark: "s", label: "syntax repair", ok: true },
+  wound: { mark: "w", label: "model repair", ok: true },
   fallback: { mark: "f", label: "fallback", ok: true },
   miss: { mark: "×", label: "missed", ok: false },
   out_of_reach: { mark: "–", label: "out of reach", ok: false },
   error: { mark: "!", label: "error", ok: false },
 };
 
+const stageName = ({ stage }) => ENDINGS[stage]?.label ?? stage;
 const textAt = (place) => data.texts[place];
 
 const suites = data.suites;

@@ -83,7 +83,7 @@ function costPoints(suite, tasks, unit) {
   const points = [];
   if (!suite.recorded_answers) {
     const spent = cost((step) => ["organ", "call"].includes(step.stage));
-    points.push({ name: "organ alone", colour: "organ", spent, ...suite.organ_pass_rate });
+    points.push({ name: "model alone", colour: "organ", spent, ...suite.organ_pass_rate });
   }
   const used = (name) => suite.runs.some((run) => run[name]);
   if (used("fallbacks") && used("repair_attempts")) {

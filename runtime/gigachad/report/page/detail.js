@@ -62,7 +62,7 @@ function stepStatus(step, shown) {
 
 function repairDiff(original, repaired) {
   const pieces = diff(original.output, repaired.output).map(([tag, text]) => html(tag, {}, text));
-  const label = `${repaired.ok ? "Repair" : "Failed repair"}: the ${repaired.stage}'s changes`;
+  const label = `${repaired.ok ? "Repair" : "Failed repair"}: the ${stageName(repaired)}'s changes`;
   return html("div", { id: "diff" }, labelled(label, pieces));
 }
 
@@ -93,7 +93,7 @@ function stepGraph(shown, choose) {
     const [status, words] = stepStatus(step, shown);
     const code = html("small", {}, words);
     const click = () => press(index);
-    const box = html("button", { class: `status ${status}`, title: step.code, click }, step.stage, code);
+    const box = html("button", { class: `status ${status}`, title: step.code, click }, stageName(step), code);
     const { x, y } = places[index];
     box.style.cssText = `left:${across(x)};top:${y}px;width:${across(BOX.width)};height:${BOX.height}px`;
     return box;
@@ -120,7 +120,7 @@ function stepDetail(step, shown) {
   ];
   const prompt = html("summary", {}, `Prompt, ${plural(turns.length, "message")}`);
   return [
-    labelled(`Output of the ${step.stage}`, step.output),
+    labelled(`Output of the ${stageName(step)}`, step.output),
     step.ok > 0 && !shown.ok
       ? note("It passed the check, which does not see the key.")
       : step.code !== null && verdictLine(step, "Its check, without the key: "),

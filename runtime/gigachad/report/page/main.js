@@ -10,12 +10,12 @@ function header() {
   const facts = [
     `profile ${data.profile}`,
     data.model,
-    data.fallback ? `fallback ${data.fallback}` : "no fallback",
+    suites.some(canRepair) && (data.fallback ? `fallback ${data.fallback}` : "no fallback"),
     `seed ${data.seed}`,
     `${data.time.slice(0, 16).replace("T", " ")} UTC`,
   ];
   const verdict = html("b", { class: `status ${status}`, id: "verdict" }, words);
-  return html("header", {}, html("h1", {}, "gigachad report"), verdict, note(facts.join(" · ")));
+  return html("header", {}, html("h1", {}, "gigachad report"), verdict, note(facts.filter(Boolean).join(" · ")));
 }
 
 function tile(label, value, ...lines) {
@@ -36,6 +36,7 @@ function tiles(suite) {
   const { rate, tasks_rescued, tasks_attempted, by_shim, by_wound } = suite.rescue;
   const total = (name) => sum(suite.runs.map((run) => run[name]));
   const rescued = `${whole(tasks_rescued)} of ${plural(tasks_attempted, "task")}`;
+  const ways = `${whole(by_shim)} by syntax repair, ${whole(by_wound)} by model repair`;
   const scope = suite.partial && `a partial run, of ${plural(suite.tasks_in_suite, "task")}`;
   const tokens = plural(total("prompt_tokens") + total("completion_tokens"), "token");
   return html("div", { class: "tiles" }, [
@@ -43,7 +44,7 @@ function tiles(suite) {
     suite.keyed_tasks > 0 && rateTile(suite, "Checked", "checked_rate"),
     canRepair(suite) && !suite.recorded_answers && rateTile(suite, "Model alone", "organ_pass_rate"),
     rateTile(suite, "Shape only", "shape_rate"),
-    rate !== null && tile("Rescued by repair", percent(rate), `${rescued}: shim ${by_shim}, wound ${by_wound}`),
+    rate !== null && tile("Rescued by repair", percent(rate), rescued, ways),
     tile(
       "Tasks × runs",
       `${whole(suite.tasks)} × ${suite.runs.length}`,
@@ -63,9 +64,10 @@ function tables(suite) {
     rateCell(each, "organ"),
     interval(each.interval),
   ]);
+  const alone = canRepair(suite) && !suite.recorded_answers;
   const routes = Object.entries(suite.routes).map(([name, each]) => [
     `${name} (${whole(each.pass_rate.tasks)})`,
-    suite.recorded_answers ? "–" : rateCell(each.organ_pass_rate, "organ"),
+    ...(alone ? [rateCell(each.organ_pass_rate, "organ")] : []),
     rateCell(each.pass_rate, "wound"),
   ]);
   const unexplained = !Object.hasOwn(data.explanations, suite.name) && suite.comparison;
@@ -77,7 +79,7 @@ function tables(suite) {
   return html("div", { class: "charts" }, [
     shown("changes", "Changed since the baseline", ["part", "baseline", "now"], changes),
     shown("fields", "Accuracy by field", ["field", "right", "95% interval"], fields),
-    routes.length > 1 && shown("routes", "By route", ["route (tasks)", "organ", "pipeline"], routes),
+    routes.length > 1 && shown("routes", "By route", ["route (tasks)", ...(alone ? ["model alone"] : []), "passed"], routes),
   ]);
 }
 
