@@ -17,10 +17,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.14"
           cache: pip
@@ -30,7 +30,7 @@ jobs:
 
       - name: Restore fetched and converted models
         id: models
-        uses: actions/cache/restore@v5
+        uses: actions/cache/restore@v6
         with:
           path: |
             ~/.cache/huggingface/hub
@@ -39,7 +39,7 @@ jobs:
           restore-keys: models-${{ runner.os }}-${{ runner.arch }}-
       - name: Restore stored answers
         id: answers
-        uses: actions/cache/restore@v5
+        uses: actions/cache/restore@v6
         with:
           path: ~/.cache/gigachad/answers
           key: answers-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -56,7 +56,7 @@ jobs:
 
       - name: Save the models, even after a red gate
         if: ${{ !cancelled() && steps.models.outcome == 'success' && steps.models.outputs.cache-hit != 'true' }}
-        uses: actions/cache/save@v5
+        uses: actions/cache/save@v6
         with:
           path: |
             ~/.cache/huggingface/hub
@@ -64,7 +64,7 @@ jobs:
           key: ${{ steps.models.outputs.cache-primary-key }}
       - name: Save the answers
         if: ${{ !cancelled() && steps.answers.outcome == 'success' }}
-        uses: actions/cache/save@v5
+        uses: actions/cache/save@v6
         with:
           path: ~/.cache/gigachad/answers
           key: ${{ steps.answers.outputs.cache-primary-key }}
@@ -73,7 +73,7 @@ jobs:
         run: for file in reports/runs/*/summary.md; do cat "$file"; echo; done >> "$GITHUB_STEP_SUMMARY"
       - name: Keep the reports and traces
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v6
+        uses: actions/upload-artifact@v7
         with:
           name: gigachad-reports
           path: reports/runs/
