@@ -1,6 +1,11 @@
 """Photograph a run's report, freshly rendered. Needs Playwright, and Chromium on PATH.
 
 python benchmarks/screenshot.py DIR OUT.png [--dark] [--suite NAME] [--cell "ARIZ/03, run 1"]
+
+The README's is of its own red run:
+
+python examples/run_tutorial.py --folder DIR
+python benchmarks/screenshot.py DIR/readme/red docs/report.png --height 855
 """
 
 import argparse
@@ -24,6 +29,7 @@ def main() -> None:
     parser.add_argument("--suite")
     parser.add_argument("--cell", help="the case to open, as 'TASK, run N'")
     parser.add_argument("--width", type=int, default=1280)
+    parser.add_argument("--height", type=int, help="cut the page off here")
     arguments = parser.parse_args()
     if not find_chromium():
         parser.error("there is no Chromium on PATH")
@@ -33,7 +39,7 @@ def main() -> None:
         parser.error(str(error))
     with chromium() as browser:
         page = browser.new_page(
-            viewport={"width": arguments.width, "height": 1000},
+            viewport={"width": arguments.width, "height": arguments.height or 1000},
             color_scheme="dark" if arguments.dark else "light",
         )
         page.on("pageerror", lambda error: print(error.stack, file=sys.stderr))
@@ -43,7 +49,7 @@ def main() -> None:
         if arguments.cell:
             page.locator("#grid").get_by_label(f"{arguments.cell}:").first.click()
         page.evaluate("scrollTo(0, 0)")
-        page.screenshot(path=arguments.out, full_page=True)
+        page.screenshot(path=arguments.out, full_page=not arguments.height)
 
 
 if __name__ == "__main__":

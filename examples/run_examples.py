@@ -15,7 +15,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from from_wheel import CHECKOUT, VENV_HELP, installed
+from from_wheel import VENV_HELP, installed
+from pages import CHECKOUT
 
 
 class Example(NamedTuple):
@@ -89,7 +90,7 @@ def main() -> None:
     for name in set(arguments.names) - EXAMPLES.keys():
         parser.error(f"there is no example {name!r}")
     with tempfile.TemporaryDirectory() as scratch:
-        environment = installed(arguments.venv or Path(scratch, "venv"), borrow=True)
+        environment = installed(arguments.venv or Path(scratch, "venv"))
         for name in arguments.names or EXAMPLES:
             run(name, Path(scratch, name), environment)
     print("\nEach example was green, and red once made worse.")

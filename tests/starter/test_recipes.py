@@ -29,6 +29,34 @@ def script(name):
         return runpy.run_path(str(CHECKOUT / "examples" / name))
 
 
+PAGES = script("pages.py")
+PRINTED = "24 tasks\n14/24 right: 58.3%\n  new:   Bonjour!\nGates: RED\n"
+
+
+@pytest.mark.parametrize(
+    ("shown", "exactly", "elsewhere"),
+    [
+        ("24 tasks\n[...]\n\nGates: RED", None, None),
+        ("9/24 right: 37.5%", "9/24 right: 37.5%", None),
+        ("  new:   Hello!", "  new:   Hello!", None),
+        ("14/24 checked: 58.3%", "14/24 checked: 58.3%", "14/24 checked: 58.3%"),
+        ("Gates: RED\n24 tasks", "24 tasks", "24 tasks"),
+    ],
+)
+def test_output_that_was_not_printed_is_found(shown, exactly, elsewhere):
+    assert PAGES["missing_line"](shown, PRINTED, exact=True) == exactly
+    assert PAGES["missing_line"](shown, PRINTED, exact=False) == elsewhere
+
+
+@pytest.mark.parametrize("language", ["", "python", "console"])
+def test_a_block_that_nothing_runs_is_refused(language, tmp_path):
+    (tmp_path / "page.md").write_text(f"```{language}\npytest\n```\n")
+    (block,) = PAGES["blocks"](tmp_path / "page.md")
+    reader = script("run_tutorial.py")["Reader"](tmp_path / "project", {})
+    with pytest.raises(SystemExit, match="nothing runs or checks"):
+        reader.follow(block)
+
+
 @pytest.mark.parametrize("name", script("run_examples.py")["EXAMPLES"])
 def test_an_example_takes_under_30_lines(name):
     own = [p for p in (CHECKOUT / "examples" / name).iterdir() if p.suffix in (".py", ".toml")]
@@ -37,7 +65,7 @@ def test_an_example_takes_under_30_lines(name):
 
 @pytest.fixture(scope="module")
 def file_blocks():
-    blocks = script("run_tutorial.py")["blocks"]()
+    blocks = PAGES["blocks"](PAGES["TUTORIAL"])
     return [block for block in blocks if block.options.keys() & {"file", "append"}]
 
 
@@ -59,8 +87,10 @@ def test_the_tutorials_files_get_audit_fuzzing_and_rescue(file_blocks, tmp_path,
     selection = ("-m", "invoices or audit or fuzz", "-k", "invoice")
     done = run_pytest(tmp_path, *selection, *scripted, "--gigachad-update")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "rescue: 24 of 24" in done.stdout
     assert "audit: invoice" in done.stdout
+    repair = ("--gigachad-policy=escalate", "--gigachad-fallback=none")
+    done = run_pytest(tmp_path, "-m", "invoices", *scripted, *repair)
+    assert "repair rescued 24 of 24" in done.stdout
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="there is no actionlint on PATH")
