@@ -21,7 +21,7 @@ _IN_RECIPE = (".prompt", ".decoding", ".precision", ".spec", ".candidates")
 def edits_between(old: Scores, new: Scores, changed: Changes) -> list[dict[str, Any]]:
     """Each has a `name`, and the lines of a `diff` where both sides recorded the text."""
     before, after = (dict(_settings(side.recipe)) for side in (old, new))
-    edits = []
+    edits: list[dict[str, Any]] = []
     for name in dict.fromkeys([*before, *after]) if before and after else ():
         unset = _DEFAULTS.get(name.rpartition(".")[2]) if name.startswith("organs.") else None
         was, now = (_lines(side.get(name, unset)) for side in (before, after))
