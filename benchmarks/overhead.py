@@ -18,6 +18,7 @@ from tempfile import TemporaryDirectory
 
 PYTEST = [sys.executable, "-m", "pytest", "-q"]
 GIGACHAD = str(Path(sys.executable).with_name("gigachad"))
+ROUTES = {"declared": "plain", "ordinary": None}
 TASK = "A kettle must boil fast, but a stronger element trips the fuse in flat {}. Resolve."
 ANSWER = {
     "technical_contradiction": "A stronger element speeds up boiling but overloads fuse NUMBER.",
@@ -158,13 +159,10 @@ def ours(scratch: Path, route: str | None, count: int) -> Job:
     return job
 
 
-def make_jobs(scratch: Path, count: int, peers: Path | None) -> dict[str, Job]:
+def make_jobs(scratch: Path, count: int, kinds: list[str], peers: Path | None) -> dict[str, Job]:
     bare = project(scratch / "bare", count, {"test_load.py": BARE_TEST})
-    jobs = {
-        "bare pytest": Job(bare, [*PYTEST, "-p", "no:gigachad"]),
-        "declared suite": ours(scratch, "plain", count),
-        "ordinary tests": ours(scratch, None, count),
-    }
+    jobs = {"bare pytest": Job(bare, [*PYTEST, "-p", "no:gigachad"])}
+    jobs |= {kind: ours(scratch, ROUTES[kind], count) for kind in kinds}
     if peers:
         from generation_peers.install import inspect
 
@@ -176,6 +174,7 @@ def make_jobs(scratch: Path, count: int, peers: Path | None) -> dict[str, Job]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--only", nargs="+", choices=ROUTES, default=list(ROUTES))
     parser.add_argument("--tasks", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument(
@@ -184,7 +183,7 @@ def main() -> None:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        jobs = make_jobs(Path(scratch), arguments.tasks, arguments.peers)
+        jobs = make_jobs(Path(scratch), arguments.tasks, arguments.only, arguments.peers)
         for _ in range(arguments.repeats + 1):
             for job in jobs.values():
                 job.samples.append(job.run())

@@ -1,6 +1,6 @@
 """What stored answers save: whole pytest commands, with nothing stored and again.
 
-python benchmarks/reuse.py [--json reports/evidence/reuse.json]
+python benchmarks/reuse.py [--only JOB] [--json reports/evidence/reuse.json]
 
 The models must have been converted already, as they are after `make ariz`.
 """
@@ -43,41 +43,54 @@ def compared(scratch: Path, *options: str, root: Path = ROOT) -> dict[str, Any]:
     """The store is used before the fresh run, which must not be what fills it."""
     again, reused = timed(scratch, *options, root=root)
     first, rows = timed(scratch, *options, "--gigachad-fresh", root=root)
-    return {"first": first, "again": again, "ratio": first / again, "same_rows": rows == reused}
+    found = {"first": first, "again": again, "ratio": first / again, "same_rows": rows == reused}
+    return found | {"instruction_set": instruction_set()}
 
 
-def main_job(scratch: Path) -> dict[str, Any]:
+def unchanged(scratch: Path) -> dict[str, Any]:
     timed(scratch, "--gigachad-runs=5")
     return compared(scratch, "--gigachad-runs=5")
 
 
-def edits(scratch: Path) -> dict[str, Any]:
-    tasks, check = scratch / "tasks.jsonl", scratch / "checks.py"
-    first, *rest = (ROOT / "suites/tasks/ariz.jsonl").read_text().splitlines()[:30]
-    tasks.write_text("\n".join([first, *rest]))
-    check.write_text("def check(output): return 'resources' in output")
+def recorded(scratch: Path) -> list[str]:
+    """A project of 30 tasks with its baseline. Returns the tasks' lines."""
+    lines = (ROOT / "suites/tasks/ariz.jsonl").read_text().splitlines()[:30]
+    (scratch / "tasks.jsonl").write_text("\n".join(lines))
+    (scratch / "checks.py").write_text("def check(output): return 'resources' in output")
     (scratch / "gigachad.toml").write_text(PROJECT)
     (scratch / "test_mine.py").write_text(TEST)
     timed(scratch, "--gigachad-update", root=scratch)
+    return lines
 
-    check.write_text("def check(output): return 'candidate_moves' in output")
-    check_edited = compared(scratch, root=scratch)
+
+def check_edited(scratch: Path) -> dict[str, Any]:
+    recorded(scratch)
+    (scratch / "checks.py").write_text("def check(output): return 'candidate_moves' in output")
+    return compared(scratch, root=scratch)
+
+
+def one_edited(scratch: Path) -> dict[str, Any]:
+    first, *rest = recorded(scratch)
     edited = json.loads(first)
     edited["input"] += f" It is case {time.time_ns() % 10**6}."  # So that no earlier run has it.
-    tasks.write_text("\n".join([json.dumps(edited), *rest]))
-    one_edited = compared(scratch, "--gigachad-update", root=scratch)
-    return {"check_edited": check_edited, "one_edited": one_edited}
+    (scratch / "tasks.jsonl").write_text("\n".join([json.dumps(edited), *rest]))
+    return compared(scratch, "--gigachad-update", root=scratch)
 
 
 def main() -> None:
+    jobs = {job.__name__: job for job in (unchanged, one_edited, check_edited)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", type=Path)
+    parser.add_argument("--only", nargs="+", choices=jobs, default=jobs)
+    parser.add_argument("--json", type=Path, help="other jobs' figures in it are kept")
     arguments = parser.parse_args()
-    with TemporaryDirectory() as scratch:
-        figures = {"unchanged": main_job(Path(scratch))} | edits(Path(scratch))
-    print(text := json.dumps({"instruction_set": instruction_set()} | figures, indent=1))
-    if arguments.json:
-        arguments.json.write_text(text + "\n")
+    target = arguments.json
+    figures = json.loads(target.read_text()) if target and target.exists() else {}
+    for name in arguments.only:
+        with TemporaryDirectory() as scratch:
+            figures[name] = jobs[name](Path(scratch))
+    print(text := json.dumps(figures, indent=1))
+    if target:
+        target.write_text(text + "\n")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Batch:
             else:
                 self._step()
                 tokens = sum(len(answer.tokens) for answer in self._active)
-                progress.show(f"writing {len(self._active)} answers, {tokens:,} tokens so far")
+                progress.show(f"writing answers, {len(self._active)} at once: {tokens:,} tokens")
             yield from self._release()
 
     def _has_room(self, answers: list[Answer]) -> bool:

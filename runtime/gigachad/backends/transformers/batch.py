@@ -122,7 +122,7 @@ class _Chooser:
         for answer in active:
             answer.seconds += (self._started - started) / len(active)
         written = sum(len(answer.tokens) for answer in active)
-        progress.show(f"writing {len(active)} answers, {written:,} tokens so far")
+        progress.show(f"writing answers, {len(active)} at once: {written:,} tokens")
         return tokens
 
     def force(self, _ids: Any, scores: Any) -> Any:
