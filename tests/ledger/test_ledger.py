@@ -102,6 +102,14 @@ def test_a_benchmark_is_classed_by_what_it_holds(scripted, figures, standing):
     assert benchmark(figures)[0] == standing
 
 
+def test_a_benchmark_may_rest_on_a_prompt_alone(scripted):
+    prompt = organ_fingerprint(load_config(), ["bill"])["bill.prompt"]
+    figures = {"model": "cpu:a", "fingerprint": {"bill.prompt": prompt}}
+    assert benchmark(figures) == ("measured runtime", "")
+    edit("gigachad.toml", "Give the", "State the")
+    assert benchmark(figures) == ("unsafe", "stale: bill.prompt changed")
+
+
 def test_a_benchmark_goes_stale_by_its_own_fingerprint(scripted):
     assert "not checked for staleness" in benchmark({"model": "cpu:a"})[1]
     figures = {"model": "cpu:a", "fingerprint": organ_fingerprint(load_config(), ["bill"])}

@@ -25,7 +25,9 @@ def organ_fingerprint(config: Config, routes: Iterable[str]) -> dict[str, str]:
 
 
 def stale_benchmark_parts(config: Config, stored: Mapping[str, str]) -> list[str]:
-    today = organ_fingerprint(config, _declared(config, stored))
+    """A benchmark may keep only the parts that it rests on."""
+    named = {name.rpartition(".")[0] for name in stored}
+    today = organ_fingerprint(config, (route for route in config.routes if route in named))
     return [
         name for name in stored if name.endswith(_ORGAN_PARTS) and stored[name] != today.get(name)
     ]
