@@ -2,10 +2,14 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from threading import Thread
 
 import pytest
+from filelock import FileLock
 
 from gigachad.backends import entailment, store
 from gigachad.backends.cpu import backend as engine
@@ -144,3 +148,14 @@ def test_writers_that_run_at_once_and_are_killed_lose_nothing_that_they_kept():
     assert [writer.wait() for writer in writers] == [9] * 3
     keys = [f"{name}{number}".encode() for name in "abc" for number in range(200)]
     assert store.store().recall(keys) == dict.fromkeys(keys, b"v")
+
+
+def test_a_writer_waits_for_another_that_is_making_the_store(tmp_path):
+    kept = store.Store(tmp_path / "answers.sqlite")
+    writer = Thread(target=kept.keep, args=[{b"key": b"v"}])
+    with FileLock(tmp_path / "opening.lock"), closing(sqlite3.connect(kept.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        writer.start()
+        writer.join(0.3)
+    writer.join()
+    assert kept.recall([b"key"]) == {b"key": b"v"}

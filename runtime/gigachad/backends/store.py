@@ -41,10 +41,14 @@ class Store:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
             if self._connection is None or not self.path.exists():
+                from filelock import FileLock
+
                 # It holds what the user's models wrote.
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 opened = sqlite3.connect(self.path, timeout=30, check_same_thread=False)
-                opened.executescript(_SCHEMA)
+                # Of two that turn on WAL at once, SQLite refuses one without waiting.
+                with FileLock(self.path.with_name("opening.lock"), timeout=30):
+                    opened.executescript(_SCHEMA)
                 self._connection = opened
             with self._connection:
                 yield self._connection
